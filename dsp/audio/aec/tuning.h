@@ -1,0 +1,85 @@
+// The echo canceller's constants. Times are in seconds and widths in hertz, so that one set serves
+// every sample rate and partition size.
+#ifndef WEIR_AEC_TUNING_H
+#define WEIR_AEC_TUNING_H
+
+// Both filters
+#define AEC_EMPHASIS 0.9F   // Pre-emphasis flattens speech, whose bass leaks into other bins.
+#define AEC_PROPORTION 0.9F // Part of the step that goes to partitions by their magnitude.
+#define AEC_PROPORTION_UNTIL 0.0061F // Error over microphone power at which that part wanes.
+#define AEC_SHARE_S 0.016F
+#define AEC_ERROR_S 0.15F
+#define AEC_LONG_S 2.0F
+
+// The steady filter
+#define AEC_PRIOR 1.0F // Uncertainty of an unknown path, as a power gain.
+#define AEC_NOISE_WEIGHT 1.8F
+#define AEC_ONSET_WEIGHT 0.24F // A sudden error counts as noise at once, by this much.
+#define AEC_CERTAINTY 0.44F    // How fast learning lowers the uncertainty; 1 would be exact Kalman.
+#define AEC_WANDER 0.0052F     // Expected change of the path in a second, over its power.
+
+// The agile filter
+#define AEC_AGILE_STEP 1.3F
+#define AEC_AGILE_FLOOR 0.013F   // Regularisation by the reference's long-term power ...
+#define AEC_AGILE_CAUTION 0.023F // ... and by the error, which keeps a faint reference harmless.
+
+// The contest between them
+#define AEC_CONTEST_S 1.6F
+#define AEC_CONTEST_HZ 550.0F
+#define AEC_CONTEST_BROADBAND 0.21F
+#define AEC_WIN_MARGIN 0.32F
+#define AEC_LOSS_MARGIN 0.032F
+#define AEC_RAISE_PER_S 46.0F
+#define AEC_LOWER_PER_S 160.0F
+#define AEC_DOUBT_PER_S 7.8F
+#define AEC_BLEND_S 0.013F
+#define AEC_BLEND_HZ 35.0F
+#define AEC_BLEND_HEAD_START 0.068F
+#define AEC_BLEND_SLOPE 7.0F
+#define AEC_TRUST_S 0.053F
+
+// Clock drift
+#define AEC_DRIFT_EVIDENCE 5.0F // Standard deviations of timing error that start the follower.
+#define AEC_DRIFT_EVIDENCE_S 1.0F
+#define AEC_TIMING_TRUST 0.061F
+#define AEC_TIMING_WANDER 0.023F // Samples² a second, at 16 kHz.
+#define AEC_DRIFT_WANDER 24.0F   // ppm in a second.
+
+// Bulk delay
+#define AEC_FINDER_S 1.0F
+#define AEC_FINDER_PEAK 8.0F   // Over the correlation's RMS.
+#define AEC_FINDER_UNIQUE 1.7F // Over any peak that cannot be the same echo.
+#define AEC_FINDER_ONSET 0.5F  // An earlier peak this high is where the echo starts.
+#define AEC_FINDER_STEADY_S 0.15F
+
+// Rumble
+#define AEC_RUMBLE_HZ 60.0F
+#define AEC_RUMBLE_S 0.05F
+#define AEC_RUMBLE_FROM 0.03F // Share of the output's power at which the filter starts to act ...
+#define AEC_RUMBLE_SPAN 0.1F  // ... and how much more makes it act fully.
+
+// The suppressor
+#define SUPPRESS_SMOOTH_S 0.016F
+#define SUPPRESS_TAIL_S 0.63F
+#define SUPPRESS_NOISE_S 0.018F
+#define SUPPRESS_NOISE_RISE_PER_S 2.0F
+#define SUPPRESS_NOISE_BIAS 0.3F
+#define SUPPRESS_PRIOR_ECHO 0.18F
+#define SUPPRESS_PRIOR_REFERENCE 0.0031F
+#define SUPPRESS_LEARN_PER_S 5.6F
+#define SUPPRESS_LEARN_CAP 3.9F
+#define SUPPRESS_LEARN_IN_TALK 0.0094F
+#define SUPPRESS_TALK_OVER 12.0F // A bin this far over the model counts as near-end talk.
+#define SUPPRESS_TALK_BY_POWER 1.8F
+#define SUPPRESS_TALK_BY_BINS 1.0F
+#define SUPPRESS_TALK_FROM 0.51F
+#define SUPPRESS_TALK_SPAN 0.53F
+#define SUPPRESS_TALK_S 0.94F
+#define SUPPRESS_OVER_ALONE 4.1F
+#define SUPPRESS_OVER_IN_TALK 2.0F
+#define SUPPRESS_FLOOR 0.1F
+#define SUPPRESS_GATE 0.1F       // Further gain while only the far end talks.
+#define SUPPRESS_FAR_POWER 3e-7F // A reference under this (−65 dBFS) is silence.
+#define SUPPRESS_FAR_HOLD_S 1.5F
+
+#endif

@@ -1,0 +1,16 @@
+// What the gain block shares with its twin.
+#ifndef WEIR_GAIN_H
+#define WEIR_GAIN_H
+
+#include "dsp/core/block.h"
+
+#include <math.h>
+
+enum { GAIN_DB };
+
+static inline float gain_factor(const WeirSetup* setup)
+{
+  return (float)pow(10.0, setup->values[GAIN_DB].number / 20.0);
+}
+
+#endif

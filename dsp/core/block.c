@@ -1,0 +1,42 @@
+#include "dsp/core/block.h"
+
+#include <string.h>
+
+// The block list: a new block needs one entry here.
+#define BLOCKS(X) X(aec) X(decimate) X(gain) X(trigger)
+
+#define DECLARE(name) extern const WeirBlock weir_##name##_block;
+#define DESCRIPTOR(name) &weir_##name##_block,
+#define NAME(name) #name,
+
+BLOCKS(DECLARE)
+
+const WeirBlock* const weir_blocks[] = {BLOCKS(DESCRIPTOR) NULL};
+
+const WeirBlock* weir_block_find(const char* name, WeirError* error)
+{
+  static const char* const names[] = {BLOCKS(NAME) NULL};
+  const int index = weir_name_find(names, name, "block", error);
+  return index < 0 ? NULL : weir_blocks[index];
+}
+
+WeirStatus weir_block_configure(WeirSetup* setup, const WeirBlock* block, const WeirValue* values,
+                                const WeirFormat* in, size_t period, WeirError* error)
+{
+  *setup = (WeirSetup){.block = block,
+                       .values = values,
+                       .in = *in,
+                       .period = period,
+                       .out = *in,
+                       .hop = 1,
+                       .hop_out = 1};
+  return block->configure(setup, error);
+}
+
+void weir_block_reset(WeirInstance* self)
+{
+  memset(self->state, 0, self->setup->state_bytes);
+  if (self->setup->block->reset) {
+    self->setup->block->reset(self);
+  }
+}

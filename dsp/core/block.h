@@ -1,0 +1,142 @@
+// The block contract. docs/adding-a-block.md walks through it.
+//
+// The engine owns a block's state: one stretch of memory without pointers, laid out the same on the
+// host and on a card. A CUDA twin therefore only has to process; resetting, saving, loading,
+// reporting and failover all work on a copy of its state with the CPU code.
+#ifndef WEIR_BLOCK_H
+#define WEIR_BLOCK_H
+
+#include "dsp/core/format.h"
+#include "dsp/core/param.h"
+#include "dsp/core/status.h"
+
+typedef struct WeirBlock WeirBlock;
+typedef struct WeirPool WeirPool;
+
+/// A detection. A block gives the range in its input's steps; sinks get it in source samples.
+typedef struct {
+  int64_t first;
+  int64_t end; ///< One past the last.
+  int32_t channel;
+  float strength;
+  float detail[6]; ///< The block's own.
+} WeirEvent;
+
+enum { WEIR_MAX_EVENTS = 256 };
+
+/// What one block found in one frame. `count` goes on past the capacity, so that loss is known.
+typedef struct {
+  uint32_t count;
+  WeirEvent items[WEIR_MAX_EVENTS];
+} WeirEvents;
+
+/// What `configure` is given and what it decides. Both back ends read it.
+typedef struct {
+  const WeirBlock* block;
+  const WeirValue* values; ///< One for each entry of the parameter table.
+  WeirFormat in;
+  size_t period; ///< Input usually arrives in multiples of this many steps.
+
+  // These start as they are for a stateless block that keeps its input's format.
+  WeirFormat out;
+  size_t hop;     ///< `process` is given a whole number of hops of this many steps ...
+  size_t hop_out; ///< ... and returns at most this many steps for each.
+  size_t latency; ///< Output steps by which the output trails the input.
+  size_t history; ///< Input steps that refill the delay lines.
+  size_t state_bytes;
+  size_t learned_bytes; ///< How much of the state, from its start, `save` and `report` read.
+  bool emits_events;
+  void* design; ///< From malloc(); the engine frees it.
+} WeirSetup;
+
+/// One running copy of a block.
+typedef struct {
+  const WeirSetup* setup;
+  void* state;        ///< On the host for the block, on the card for its twin.
+  WeirEvents* events; ///< Likewise, if the block emits them.
+  void* context;      ///< The block's own, from `create`.
+  WeirPool* pool;     ///< CPU only.
+  void* stream;       ///< Twin only: the cudaStream_t to enqueue on.
+} WeirInstance;
+
+/// What an output channel plays when the result is late: an input channel, scaled.
+typedef struct {
+  size_t channel;
+  float gain;
+} WeirRoute;
+
+/// Bytes that a block hands out. The receiver frees `data`.
+typedef struct {
+  void* data;
+  size_t size;
+} WeirBlob;
+
+enum { WEIR_MAX_FIGURES = 8 };
+
+/// How a block is doing.
+typedef struct {
+  struct {
+    const char* name; ///< With its unit; NULL ends the list.
+    double value;
+  } figures[WEIR_MAX_FIGURES];
+  const char* warning; ///< A constant, or NULL.
+} WeirReport;
+
+/// A named side output, made on request from learned state.
+typedef struct {
+  const char* name;
+  const char* help;
+  /// Allocates the frame with malloc(), as one piece that starts at `frame->data[0]`.
+  WeirStatus (*make)(const WeirInstance* self, WeirFormat* format, WeirFrame* frame,
+                     WeirError* error);
+} WeirProduct;
+
+/// `configure` and `process` are required, the rest optional. `reset`, `process`, `drain` and
+/// `report` may run on a real-time thread: they never allocate, lock, log or touch a file.
+struct WeirBlock {
+  const char* name;
+  const char* help;
+  const WeirParam* params;
+  const WeirProduct* products; ///< Ends with an entry that has no name.
+
+  /// Checks the values against the input and does the design work. Allocates nothing large.
+  WeirStatus (*configure)(WeirSetup* setup, WeirError* error);
+
+  /// Plans and scratch space. `destroy` follows even if it fails.
+  WeirStatus (*create)(WeirInstance* self, WeirError* error);
+  void (*destroy)(WeirInstance* self);
+
+  /// Turns zeroed state into the starting state.
+  void (*reset)(WeirInstance* self);
+
+  /// `out->steps` arrives as the most that may be written; lower it to return less.
+  void (*process)(WeirInstance* self, const WeirFrame* in, WeirFrame* out);
+
+  /// The stream has ended, after enough silence to flush `latency`: emit what is still held.
+  void (*drain)(WeirInstance* self);
+
+  /// Without it, silence is what is safe.
+  WeirRoute (*safe)(const WeirSetup* setup, size_t channel);
+
+  /// Learned state, in a form that does not depend on the period or the back end. `load` follows a
+  /// reset and changes nothing if it refuses.
+  WeirStatus (*save)(const WeirInstance* self, WeirBlob* blob, WeirError* error);
+  WeirStatus (*load)(WeirInstance* self, const WeirBlob* blob, WeirError* error);
+
+  void (*report)(const WeirInstance* self, WeirReport* report);
+};
+
+/// Every block, ending with NULL.
+extern const WeirBlock* const weir_blocks[];
+
+/// NULL and an error if there is none of that name.
+const WeirBlock* weir_block_find(const char* name, WeirError* error);
+
+/// Starts `setup` for `block` and runs its `configure`. Free `setup->design` whatever the result.
+WeirStatus weir_block_configure(WeirSetup* setup, const WeirBlock* block, const WeirValue* values,
+                                const WeirFormat* in, size_t period, WeirError* error);
+
+/// Zeroes host state and runs the block's `reset`.
+void weir_block_reset(WeirInstance* self);
+
+#endif

@@ -1,0 +1,89 @@
+#include "dsp/core/kernels.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+typedef float Vector;
+#define WIDTH ((size_t)1)
+#define load(address) (*(address))
+#define store(address, value) (*(address) = (value))
+#define splat(value) (value)
+#define total(value) (value)
+#define mul_add(a, b, c) ((c) + (a) * (b))
+#define mul_sub(a, b, c) ((c) - (a) * (b))
+
+#include "dsp/core/kernels_body.h"
+
+const char* const weir_simd_names[] = {"plain", "avx2", "avx512", NULL};
+
+WeirKernels weir_kernels = {dot, adapt};
+
+static const WeirKernels* table_for(WeirSimd simd)
+{
+  static const WeirKernels plain = {dot, adapt};
+#ifdef __x86_64__
+  __builtin_cpu_init();
+  if (simd == WEIR_AVX2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    return &weir_kernels_avx2;
+  }
+  if (simd == WEIR_AVX512 && __builtin_cpu_supports("avx512f")) {
+    return &weir_kernels_avx512;
+  }
+#endif
+  return simd == WEIR_PLAIN ? &plain : NULL;
+}
+
+WeirSimd weir_simd_best(void)
+{
+  const char* const cap = getenv("WEIR_SIMD");
+  WeirSimd best = WEIR_PLAIN;
+  for (int simd = 0; simd < WEIR_N_SIMD; ++simd) {
+    best = table_for((WeirSimd)simd) ? (WeirSimd)simd : best;
+    if (cap && !strcasecmp(cap, weir_simd_names[simd])) {
+      break;
+    }
+  }
+  return best;
+}
+
+bool weir_simd_use(WeirSimd simd)
+{
+  const WeirKernels* const table = table_for(simd);
+  if (table) {
+    weir_kernels = *table;
+  }
+  return table != NULL;
+}
+
+__attribute__((constructor)) static void use_best(void)
+{
+  weir_simd_use(weir_simd_best());
+}
+
+unsigned long weir_denormals_flush(void)
+{
+  unsigned long mode = 0;
+#if defined(__x86_64__)
+  mode = _mm_getcsr();
+  weir_denormals_restore(mode | 0x8040U); // Flush to zero, denormals are zero.
+#elif defined(__aarch64__)
+  __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+  weir_denormals_restore(mode | (1UL << 24));
+#endif
+  return mode;
+}
+
+void weir_denormals_restore(unsigned long mode)
+{
+#if defined(__x86_64__)
+  _mm_setcsr((unsigned)mode);
+#elif defined(__aarch64__)
+  __asm__ volatile("msr fpcr, %0" : : "r"(mode));
+#else
+  (void)mode;
+#endif
+}

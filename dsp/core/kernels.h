@@ -1,0 +1,51 @@
+// Hot CPU loops: plain C, overridden by each instruction set that the processor has.
+#ifndef WEIR_KERNELS_H
+#define WEIR_KERNELS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum { WEIR_PLAIN, WEIR_AVX2, WEIR_AVX512, WEIR_N_SIMD } WeirSimd;
+
+/// One partition of a pair of frequency-domain adaptive filters, called steady and agile. Spectra
+/// are `bins` real parts then `bins` imaginary parts; `bins` is a multiple of 16.
+///
+///   apart   = agile − steady
+///   steady += share·conj(before)·steady_step + raise·apart
+///   agile  += share·conj(before)·agile_step  − lower·apart
+///   sums   += steady·now, agile·now, share·|now|²
+typedef struct {
+  size_t bins;
+  float* weights;      ///< [steady, agile]
+  const float* now;    ///< The reference that the partition filters in this block ...
+  const float* before; ///< ... and the one it filtered in the last.
+  const float* steps;  ///< [steady_step, agile_step], then real [raise][lower]
+  float share;
+  float* sums; ///< [steady echo, agile echo], then real [power]
+} WeirAdaptation;
+
+typedef struct {
+  float (*dot)(const float* a, const float* b, size_t count);
+  void (*adapt)(const WeirAdaptation* job);
+} WeirKernels;
+
+/// "plain", "avx2", "avx512", then NULL.
+extern const char* const weir_simd_names[];
+
+/// The best set the processor has, capped by the environment variable WEIR_SIMD.
+WeirSimd weir_simd_best(void);
+
+/// Makes `weir_kernels` use a set; false if the processor lacks it. Not while anything runs.
+bool weir_simd_use(WeirSimd simd);
+
+/// The table in use, which starts as the best.
+extern WeirKernels weir_kernels;
+
+extern const WeirKernels weir_kernels_avx2;
+extern const WeirKernels weir_kernels_avx512;
+
+/// Makes this thread treat denormals as zero, and returns what `weir_denormals_restore` needs.
+unsigned long weir_denormals_flush(void);
+void weir_denormals_restore(unsigned long mode);
+
+#endif

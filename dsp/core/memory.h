@@ -1,0 +1,10 @@
+// Host memory for signal data.
+#ifndef WEIR_MEMORY_H
+#define WEIR_MEMORY_H
+
+#include <stddef.h>
+
+/// Aligned, zeroed and already paged in, so that first use cannot stall. Release with free().
+void* weir_alloc(size_t bytes);
+
+#endif

@@ -1,0 +1,70 @@
+// Parameter tables: the one description of a setting, from which config checks, command-line
+// flags, `weir blocks` and the reference docs are all made.
+#ifndef WEIR_PARAM_H
+#define WEIR_PARAM_H
+
+#include "dsp/core/status.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { WEIR_MAX_PARAMS = 24 };
+
+typedef enum {
+  WEIR_PARAM_INT,
+  WEIR_PARAM_REAL,
+  WEIR_PARAM_BOOL,
+  WEIR_PARAM_CHOICE,
+  WEIR_PARAM_TEXT,
+  WEIR_PARAM_PATH,     ///< Relative to the config that holds it.
+  WEIR_PARAM_CHANNELS, ///< Indices and ranges: `0`, `2-9`, `[0, 4-5]`.
+  WEIR_PARAM_TEXTS,
+  WEIR_PARAM_PATHS,
+} WeirParamType;
+
+/// A table of these ends with an entry that has no name.
+typedef struct {
+  const char* name;
+  WeirParamType type;
+  const char* preset; ///< The default, as a user would write it; "" for none; NULL if required.
+  const char* help;
+  const char* unit;
+  double low; ///< Range of a number, both ends included.
+  double high;
+  const char* const* choices; ///< Ends with NULL.
+} WeirParam;
+
+typedef struct {
+  double number; ///< A number, 0 or 1, or the index of a choice.
+  char** texts;  ///< What was written, an entry for each list item.
+  size_t n_texts;
+  int* channels;
+  size_t n_channels;
+} WeirValue;
+
+size_t weir_param_count(const WeirParam* table);
+
+bool weir_param_is_list(const WeirParam* param);
+
+/// The index of `name` in any letter case, or -1 and an error that offers the nearest name.
+int weir_param_find(const WeirParam* table, const char* name, WeirError* error);
+
+/// The same over plain names, ending with NULL. `kind` is what the error calls them.
+int weir_name_find(const char* const* names, const char* name, const char* kind, WeirError* error);
+
+/// Checks `text` and makes it the value, or the next item of a list. Locale plays no part.
+WeirStatus weir_value_add(WeirValue* value, const WeirParam* param, const char* text,
+                          WeirError* error);
+
+void weir_value_clear(WeirValue* value);
+
+/// Gives every cleared value of a table its default.
+WeirStatus weir_values_preset(WeirValue* values, const WeirParam* table, WeirError* error);
+
+/// The value's text, or "" if it has none.
+static inline const char* weir_value_text(const WeirValue* value)
+{
+  return value->n_texts ? value->texts[0] : "";
+}
+
+#endif

@@ -1,0 +1,30 @@
+// Worker threads that share a loop with their caller.
+#ifndef WEIR_POOL_H
+#define WEIR_POOL_H
+
+#include <stddef.h>
+
+typedef struct WeirPool WeirPool;
+
+/// One item of a loop. `thread` is below the pool's size, for choosing scratch space.
+typedef void (*WeirTask)(void* context, size_t item, size_t thread);
+
+/// `threads` counts the caller. NULL on failure.
+WeirPool* weir_pool_new(size_t threads);
+
+void weir_pool_free(WeirPool* pool);
+
+/// A NULL pool is the caller alone.
+size_t weir_pool_size(const WeirPool* pool);
+
+/// Gives the workers real-time priority, where that is allowed.
+void weir_pool_prioritise(WeirPool* pool, int priority);
+
+/// Runs every item and returns when all are done. Takes no lock, and waits only for items that a
+/// worker has begun: the caller does the rest itself.
+void weir_pool_run(WeirPool* pool, WeirTask task, void* context, size_t items);
+
+/// How many processors this process may use.
+size_t weir_processors(void);
+
+#endif
