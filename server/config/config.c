@@ -1,0 +1,306 @@
+#include "server/config/config.h"
+
+#include "dsp/core/util.h"
+#include "server/drivers/driver.h"
+#include "server/engine/device.h"
+#include "server/sinks/sink.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { TYPE, NAME, PLACE, FROM = PLACE };
+
+const WeirParam weir_top_params[] = {
+    [WEIR_VERSION] = {"version", WEIR_PARAM_INT, "1", "The format of this config.", .low = 1,
+                      .high = WEIR_CONFIG_VERSION},
+    [WEIR_DEVICE] = {"device", WEIR_PARAM_TEXT, "auto",
+                     "Where the chain runs: auto, cpu, cuda or cuda:N."},
+    [WEIR_THREADS] =
+        {"threads", WEIR_PARAM_INT, "0",
+         "CPU threads. 0 is every processor for files and half of them live, up to 16.", .low = 0,
+         .high = 256},
+    [WEIR_LATENCY] = {"latency", WEIR_PARAM_CHOICE, "same-period",
+                      "Live: play each result in its own period, or exactly one period later.",
+                      .choices = (const char* const[]){"same-period", "pipelined", NULL}},
+    [WEIR_ON_MISS] = {"on_miss", WEIR_PARAM_CHOICE, "safe",
+                      "Live: play the safe output in place of a late result, or wait for it and "
+                      "hold up the driver.",
+                      .choices = (const char* const[]){"safe", "wait", NULL}},
+    [WEIR_WAIT_PERCENT] = {"wait_percent", WEIR_PARAM_REAL, "80",
+                           "Live: how much of a period the callback may wait for a result.", "%",
+                           .low = 0, .high = 100},
+    [WEIR_STALL_MS] = {"stall_ms", WEIR_PARAM_REAL, "200",
+                       "Live: a card that is silent for this long has failed.", "ms", .low = 10,
+                       .high = 10000},
+    {0},
+};
+
+const WeirParam* const weir_shared_params[] = {
+    [WEIR_SECTION_SOURCE] =
+        (const WeirParam[]){{"driver", WEIR_PARAM_TEXT, NULL, "Which driver this is."}, {0}},
+    [WEIR_SECTION_BLOCK] =
+        (const WeirParam[]){{"block", WEIR_PARAM_TEXT, NULL, "Which block this is."},
+                            {"name", WEIR_PARAM_TEXT, "",
+                             "For --set and `from`. Unset: aec, aec2, aec3 and so on."},
+                            {"device", WEIR_PARAM_CHOICE, "auto",
+                             "Follow the pipeline's device, or stay on the CPU.",
+                             .choices = (const char* const[]){"auto", "cpu", NULL}},
+                            {0}},
+    [WEIR_SECTION_SINK] =
+        (const WeirParam[]){
+            {"sink", WEIR_PARAM_TEXT, NULL, "Which sink this is."},
+            {"name", WEIR_PARAM_TEXT, "", "For --set. Unset: file, file2, file3 and so on."},
+            {"from", WEIR_PARAM_TEXT, "",
+             "The block whose output it takes, or `source`. Unset: the end of the chain."},
+            {0}},
+};
+
+static const WeirValue* shared_value(const WeirSection* section, size_t key)
+{
+  return &section->values[section->n_own + key];
+}
+
+static void clear_section(WeirSection* section)
+{
+  for (size_t i = 0; i < WEIR_MAX_PARAMS; ++i) {
+    weir_value_clear(&section->values[i]);
+  }
+}
+
+WeirStatus weir_config_init(WeirConfig* config, WeirError* error)
+{
+  *config = (WeirConfig){.top.n_own = weir_param_count(weir_top_params)};
+  memcpy(config->top.params, weir_top_params, sizeof weir_top_params);
+  return weir_values_preset(config->top.values, config->top.params, error);
+}
+
+void weir_config_clear(WeirConfig* config)
+{
+  clear_section(&config->top);
+  clear_section(&config->source);
+  for (size_t i = 0; i < config->n_blocks; ++i) {
+    clear_section(&config->blocks[i]);
+  }
+  for (size_t i = 0; i < config->n_sinks; ++i) {
+    clear_section(&config->sinks[i]);
+  }
+  free(config->blocks);
+  free(config->sinks);
+  free(config->path);
+  *config = (WeirConfig){0};
+}
+
+/// The source, then the blocks, then the sinks; NULL after the last.
+static WeirSection* section_at(WeirConfig* config, size_t index)
+{
+  if (index-- == 0) {
+    return &config->source;
+  }
+  return index < config->n_blocks                     ? &config->blocks[index]
+         : index < config->n_blocks + config->n_sinks ? &config->sinks[index - config->n_blocks]
+                                                      : NULL;
+}
+
+static WeirSection* append(WeirSection** sections, size_t* count)
+{
+  WeirSection* const longer = realloc(*sections, (*count + 1) * sizeof *longer);
+  if (!longer) {
+    return NULL;
+  }
+  *sections = longer;
+  return memset(&longer[(*count)++], 0, sizeof *longer);
+}
+
+WeirStatus weir_config_add(WeirConfig* config, WeirSectionKind kind, const char* type,
+                           WeirSection** added, WeirError* error)
+{
+  const WeirDriver* const driver =
+      kind == WEIR_SECTION_SOURCE ? weir_driver_find(type, error) : NULL;
+  const WeirBlock* const block = kind == WEIR_SECTION_BLOCK ? weir_block_find(type, error) : NULL;
+  const WeirSinkType* const sink = kind == WEIR_SECTION_SINK ? weir_sink_find(type, error) : NULL;
+  if (!driver && !block && !sink) {
+    return WEIR_BAD_INPUT;
+  }
+  if (config->n_blocks + config->n_sinks >= WEIR_MAX_SECTIONS) {
+    return weir_refuse(error, "a pipeline may have at most %d blocks and sinks", WEIR_MAX_SECTIONS);
+  }
+  WeirSection* const section = driver  ? &config->source
+                               : block ? append(&config->blocks, &config->n_blocks)
+                                       : append(&config->sinks, &config->n_sinks);
+  if (!section) {
+    return weir_no_memory(error);
+  }
+  const WeirParam* const own = driver ? driver->params : block ? block->params : sink->params;
+  const WeirParam* const shared = weir_shared_params[kind];
+  type = driver ? driver->name : block ? block->name : sink->name;
+  section->descriptor = driver ? (const void*)driver : block ? (const void*)block : sink;
+  section->n_own = weir_param_count(own);
+  memcpy(section->params, own, section->n_own * sizeof *own);
+  memcpy(section->params + section->n_own, shared, weir_param_count(shared) * sizeof *shared);
+
+  int alike = 1;
+  for (size_t i = 0; section_at(config, i); ++i) {
+    alike += section_at(config, i) != section &&
+             section_at(config, i)->descriptor == section->descriptor;
+  }
+  snprintf(section->name, sizeof section->name, alike > 1 ? "%s%d" : "%s", driver ? "source" : type,
+           alike);
+  *added = section;
+  WEIR_TRY(weir_value_add(&section->values[section->n_own + TYPE], &shared[TYPE], type, error));
+  return weir_values_preset(section->values, section->params, error);
+}
+
+/// The checks and effects that a parameter table cannot express.
+static WeirStatus accept(WeirSection* section, size_t index, const char* text, WeirError* error)
+{
+  static const char name_letters[] =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+  WeirDeviceKind kind = WEIR_DEVICE_AUTO;
+  int card = 0;
+  if (!section->descriptor) {
+    return index == WEIR_DEVICE ? weir_device_parse(text, &kind, &card, error) : WEIR_OK;
+  }
+  if (index == section->n_own + TYPE &&
+      strcasecmp(text, weir_value_text(&section->values[index])) != 0) {
+    return weir_refuse(error, "this cannot be changed");
+  }
+  if (index == section->n_own + NAME) {
+    if (!*text || text[strspn(text, name_letters)] || strlen(text) >= sizeof section->name) {
+      return weir_refuse(error, "\"%.80s\" is not 1 to %d letters, digits, _ and -", text,
+                         WEIR_MAX_NAME - 1);
+    }
+    snprintf(section->name, sizeof section->name, "%s", text);
+  }
+  return WEIR_OK;
+}
+
+WeirStatus weir_section_set(WeirSection* section, const char* key, const char* const* texts,
+                            size_t count, WeirError* error)
+{
+  const int index = weir_param_find(section->params, key, error);
+  if (index < 0) {
+    return WEIR_BAD_INPUT;
+  }
+  const WeirParam* const param = &section->params[index];
+  WeirStatus status = count == 1 || weir_param_is_list(param)
+                          ? accept(section, (size_t)index, count ? texts[0] : "", error)
+                          : weir_refuse(error, "this takes one value, not a list");
+  weir_value_clear(&section->values[index]);
+  for (size_t i = 0; i < count && status == WEIR_OK; ++i) {
+    status = weir_value_add(&section->values[index], param, texts[i], error);
+  }
+  if (status != WEIR_OK) {
+    weir_error_locate(error, "%s", param->name);
+  }
+  return status;
+}
+
+static WeirStatus assign(WeirConfig* config, char* key, WeirError* error)
+{
+  char* value = strchr(key, '=');
+  if (!value) {
+    return weir_refuse(error, "write key=value or name.key=value");
+  }
+  *value++ = '\0';
+  WeirSection* section = &config->top;
+  char* const dot = strchr(key, '.');
+  if (dot) {
+    const char* names[WEIR_MAX_SECTIONS + 2] = {NULL};
+    for (size_t i = 0; section_at(config, i); ++i) {
+      names[i] = section_at(config, i)->name;
+    }
+    *dot = '\0';
+    const int found = weir_name_find(names, key, "name", error);
+    if (found < 0) {
+      return WEIR_BAD_INPUT;
+    }
+    section = section_at(config, (size_t)found);
+    key = dot + 1;
+  }
+
+  const int index = weir_param_find(section->params, key, error);
+  const bool is_list = index >= 0 && weir_param_is_list(&section->params[index]);
+  const char* items[WEIR_MAX_CHANNELS + 1] = {value};
+  size_t count = !is_list;
+  for (char* rest = *value ? value : NULL; is_list && rest && count < WEIR_COUNT(items);) {
+    items[count++] = strsep(&rest, ",");
+  }
+  return weir_section_set(section, key, items, count, error);
+}
+
+WeirStatus weir_config_set(WeirConfig* config, const char* assignment, WeirError* error)
+{
+  char* const copy = strdup(assignment);
+  const WeirStatus status = copy ? assign(config, copy, error) : weir_no_memory(error);
+  free(copy);
+  if (status != WEIR_OK) {
+    weir_error_locate(error, "--set %.200s", assignment);
+  }
+  return status;
+}
+
+void weir_section_locate(const WeirConfig* config, const WeirSection* section, WeirError* error)
+{
+  weir_error_locate(error, "%s", section->name);
+  if (section->line) {
+    weir_error_locate(error, "%s:%zu:%zu", config->path, section->line, section->column);
+  }
+}
+
+static WeirStatus complete_section(WeirConfig* config, size_t index, WeirError* error)
+{
+  const WeirSection* const section = section_at(config, index);
+  for (size_t i = 0; section->params[i].name; ++i) {
+    if (!section->params[i].preset && !*weir_value_text(&section->values[i])) {
+      return weir_refuse(error, "%s is missing", section->params[i].name);
+    }
+  }
+  for (size_t i = 0; i < index; ++i) {
+    if (!strcasecmp(section_at(config, i)->name, section->name)) {
+      return weir_refuse(error, "this name is already taken");
+    }
+  }
+  return WEIR_OK;
+}
+
+WeirStatus weir_config_complete(WeirConfig* config, WeirError* error)
+{
+  if (!config->source.descriptor) {
+    return weir_refuse(error, "%s: there is no source", config->path ? config->path : "config");
+  }
+  for (size_t i = 0; section_at(config, i); ++i) {
+    if (complete_section(config, i, error) != WEIR_OK) {
+      weir_section_locate(config, section_at(config, i), error);
+      return WEIR_BAD_INPUT;
+    }
+  }
+  for (size_t i = 0; i < config->n_sinks; ++i) {
+    size_t stream = 0;
+    WEIR_TRY(weir_config_sink_stream(config, &config->sinks[i], &stream, error));
+  }
+  return WEIR_OK;
+}
+
+bool weir_section_stays_on_cpu(const WeirSection* block)
+{
+  return shared_value(block, PLACE)->number != 0;
+}
+
+WeirStatus weir_config_sink_stream(const WeirConfig* config, const WeirSection* sink,
+                                   size_t* stream, WeirError* error)
+{
+  const char* const from = weir_value_text(shared_value(sink, FROM));
+  const char* names[WEIR_MAX_SECTIONS + 2] = {"source"};
+  for (size_t i = 0; i < config->n_blocks; ++i) {
+    names[i + 1] = config->blocks[i].name;
+  }
+  const int found = *from ? weir_name_find(names, from, "block", error) : (int)config->n_blocks;
+  if (found < 0) {
+    weir_error_locate(error, "from");
+    weir_section_locate(config, sink, error);
+    return WEIR_BAD_INPUT;
+  }
+  *stream = (size_t)found;
+  return WEIR_OK;
+}

@@ -1,0 +1,91 @@
+// A pipeline as its user describes it: settings, a source, a chain of blocks, and sinks.
+#ifndef WEIR_CONFIG_H
+#define WEIR_CONFIG_H
+
+#include "dsp/core/param.h"
+
+#include <stdio.h>
+
+enum { WEIR_CONFIG_VERSION = 1, WEIR_MAX_SECTIONS = 256, WEIR_MAX_NAME = 64 };
+
+/// The top-level settings, in the order of `weir_top_params`.
+enum {
+  WEIR_VERSION,
+  WEIR_DEVICE,
+  WEIR_THREADS,
+  WEIR_LATENCY,
+  WEIR_ON_MISS,
+  WEIR_WAIT_PERCENT,
+  WEIR_STALL_MS
+};
+enum { WEIR_SAME_PERIOD, WEIR_PIPELINED };
+enum { WEIR_MISS_SAFE, WEIR_MISS_WAIT };
+
+extern const WeirParam weir_top_params[];
+
+typedef enum { WEIR_SECTION_SOURCE, WEIR_SECTION_BLOCK, WEIR_SECTION_SINK } WeirSectionKind;
+
+/// For each kind, the keys that all its sections have. The first names the section's type.
+extern const WeirParam* const weir_shared_params[];
+
+typedef struct {
+  const void* descriptor;                ///< A WeirDriver, WeirBlock or WeirSinkType.
+  WeirParam params[WEIR_MAX_PARAMS + 1]; ///< Its own, then the shared ones.
+  WeirValue values[WEIR_MAX_PARAMS];
+  size_t n_own;
+  char name[WEIR_MAX_NAME];
+  size_t line, column; ///< From 1; 0 if it is not from a file.
+} WeirSection;
+
+typedef struct {
+  char* path; ///< Of its file; NULL if it has none.
+  WeirSection top;
+  WeirSection source;
+  WeirSection* blocks;
+  size_t n_blocks;
+  WeirSection* sinks;
+  size_t n_sinks;
+} WeirConfig;
+
+/// Building one takes `init`, `add` and `set` in any number, then `complete`; `clear` follows
+/// whatever happens.
+WeirStatus weir_config_init(WeirConfig* config, WeirError* error);
+
+void weir_config_clear(WeirConfig* config);
+
+/// Adds a section with its defaults. The pointer lasts until the next of its kind is added.
+WeirStatus weir_config_add(WeirConfig* config, WeirSectionKind kind, const char* type,
+                           WeirSection** section, WeirError* error);
+
+/// Replaces a value; for a list, `texts` are its items.
+WeirStatus weir_section_set(WeirSection* section, const char* key, const char* const* texts,
+                            size_t count, WeirError* error);
+
+/// Applies `key=value` or `section.key=value`, where a section is `source` or has that name. Items
+/// of a list are parted by commas.
+WeirStatus weir_config_set(WeirConfig* config, const char* assignment, WeirError* error);
+
+/// Checks what no single value shows: required keys, names and references.
+WeirStatus weir_config_complete(WeirConfig* config, WeirError* error);
+
+/// Reads a YAML file, or standard input for "-", into a fresh config.
+WeirStatus weir_config_load(WeirConfig* config, const char* path, WeirError* error);
+
+/// Writes YAML that loads as the same config from any folder.
+void weir_config_print(const WeirConfig* config, FILE* stream);
+
+/// Puts the section's place and name in front of an error.
+void weir_section_locate(const WeirConfig* config, const WeirSection* section, WeirError* error);
+
+bool weir_section_stays_on_cpu(const WeirSection* block);
+
+/// The stream a sink reads: 0 for the source, i + 1 for the output of block i.
+WeirStatus weir_config_sink_stream(const WeirConfig* config, const WeirSection* sink,
+                                   size_t* stream, WeirError* error);
+
+static inline const char* weir_config_device(const WeirConfig* config)
+{
+  return weir_value_text(&config->top.values[WEIR_DEVICE]);
+}
+
+#endif

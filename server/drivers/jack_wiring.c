@@ -1,0 +1,95 @@
+#include "server/drivers/jack_wiring.h"
+
+#include "server/engine/log.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const char** physical_ports(jack_client_t* client, unsigned long flags, size_t* count)
+{
+  const char** const names =
+      jack_get_ports(client, NULL, JACK_DEFAULT_AUDIO_TYPE, JackPortIsPhysical | flags);
+  for (*count = 0; names && names[*count]; ++*count) {
+  }
+  return names;
+}
+
+size_t weir_jack_count_physical(jack_client_t* client, unsigned long flags)
+{
+  size_t count = 0;
+  jack_free((void*)physical_ports(client, flags, &count));
+  return count;
+}
+
+static jack_port_t* find_target(jack_client_t* client, const char* target)
+{
+  const bool capture = !strncasecmp(target, "capture:", strlen("capture:"));
+  if (!capture && strncasecmp(target, "playback:", strlen("playback:")) != 0) {
+    return jack_port_by_name(client, target);
+  }
+  size_t count = 0;
+  const char** const names =
+      physical_ports(client, capture ? JackPortIsOutput : JackPortIsInput, &count);
+  const size_t number = strtoul(strchr(target, ':') + 1, NULL, 10);
+  jack_port_t* const port =
+      number >= 1 && number <= count ? jack_port_by_name(client, names[number - 1]) : NULL;
+  jack_free((void*)names);
+  return port;
+}
+
+/// Mirrors what plays to `playback`, but never our own outputs, which would close a loop.
+static void listen_to(jack_client_t* client, WeirWire* wire, const jack_port_t* playback)
+{
+  const char* const own_name = jack_port_name(wire->port);
+  const char** const players = jack_port_get_all_connections(client, playback);
+  jack_port_t* listened[WEIR_MAX_LISTENED] = {NULL};
+  size_t count = 0;
+  for (size_t i = 0; players && players[i] && count < WEIR_MAX_LISTENED; ++i) {
+    jack_port_t* const player = jack_port_by_name(client, players[i]);
+    if (player && !jack_port_is_mine(client, player)) {
+      listened[count++] = player;
+      if (!jack_port_connected_to(wire->port, players[i])) {
+        jack_connect(client, players[i], own_name);
+      }
+    }
+  }
+  jack_free((void*)players);
+
+  for (size_t i = 0; i < WEIR_MAX_LISTENED && wire->listened[i]; ++i) {
+    bool still = false;
+    for (size_t j = 0; j < count; ++j) {
+      still |= listened[j] == wire->listened[i];
+    }
+    const char* const name = still ? NULL : jack_port_name(wire->listened[i]);
+    if (name && jack_port_connected_to(wire->port, name)) {
+      jack_disconnect(client, name, own_name);
+    }
+  }
+  memcpy(wire->listened, listened, sizeof listened);
+}
+
+void weir_wire_update(jack_client_t* client, WeirWire* wire)
+{
+  if (!wire->target || !strcasecmp(wire->target, "none")) {
+    return;
+  }
+  const jack_port_t* const target = find_target(client, wire->target);
+  const bool is_input = jack_port_flags(wire->port) & JackPortIsInput;
+  if (!target) {
+    wire->settled = false;
+  } else if (is_input && (jack_port_flags(target) & JackPortIsInput)) {
+    listen_to(client, wire, target);
+    return;
+  } else if (!wire->settled) {
+    const int result = jack_connect(client, jack_port_name(is_input ? target : wire->port),
+                                    jack_port_name(is_input ? wire->port : target));
+    wire->settled = !result || result == EEXIST;
+  }
+  if (!wire->settled && !wire->warned) {
+    weir_log(WEIR_LOG_WARNING, "%s cannot be connected to %s now; it will be when that is possible",
+             jack_port_name(wire->port), wire->target);
+    wire->warned = true;
+  }
+}

@@ -1,0 +1,27 @@
+// Makes a JACK client's connections, and keeps them up as the graph changes.
+//
+// A target is a port's full name, `none`, or `capture:N` or `playback:N` for the Nth physical port.
+// An input that targets a playback port listens to it: it is connected to whatever plays there.
+#ifndef WEIR_JACK_WIRING_H
+#define WEIR_JACK_WIRING_H
+
+#include <jack/jack.h>
+#include <stdbool.h>
+
+enum { WEIR_MAX_LISTENED = 32 };
+
+typedef struct {
+  jack_port_t* port;
+  const char* target;
+  bool settled; ///< Connected once; from then on the user may rewire it.
+  bool warned;
+  jack_port_t* listened[WEIR_MAX_LISTENED]; ///< Connections that listening has made.
+} WeirWire;
+
+/// Not from a JACK callback.
+void weir_wire_update(jack_client_t* client, WeirWire* wire);
+
+/// How many physical audio ports have these flags.
+size_t weir_jack_count_physical(jack_client_t* client, unsigned long flags);
+
+#endif

@@ -1,0 +1,25 @@
+// Runs a chain over a source that can wait, as fast as it will go and losing nothing. Reading,
+// submitting and writing each have a thread, and on a card uploads, computing and downloads
+// overlap too.
+#ifndef WEIR_BATCH_H
+#define WEIR_BATCH_H
+
+#include "server/engine/chain.h"
+
+typedef struct {
+  void* context;
+
+  /// Fills `frame` and sets how many steps that took; fewer than it holds ends the stream.
+  WeirStatus (*read)(void* context, const WeirFrame* frame, size_t* steps, WeirError* error);
+
+  /// Takes a finished slot. `length` is the source's, or INT64_MAX until its end has been seen:
+  /// after that, silence flushes the chain.
+  WeirStatus (*write)(void* context, const WeirChain* chain, size_t slot, int64_t length,
+                      WeirError* error);
+} WeirBatchEnds;
+
+/// `slots` is how many frames may be in flight, at most as many as the chain has.
+WeirStatus weir_batch_run(WeirChain* chain, size_t slots, const WeirBatchEnds* ends,
+                          WeirError* error);
+
+#endif

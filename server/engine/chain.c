@@ -1,0 +1,200 @@
+#include "server/engine/chain_private.h"
+
+#include "dsp/core/memory.h"
+
+#include <stdlib.h>
+
+/// Memory that lasts as long as the chain.
+static WeirStatus allocate(WeirChain* chain, size_t bytes, Place place, void** memory,
+                           WeirError* error)
+{
+  Allocation* const list = realloc(chain->allocations, (chain->n_allocations + 1) * sizeof *list);
+  if (!list) {
+    return weir_no_memory(error);
+  }
+  chain->allocations = list;
+  *memory = place == ON_HOST
+                ? weir_alloc(bytes)
+                : chain->backend->allocate(chain->card, bytes + !bytes, place != ON_CARD);
+  if (!*memory) {
+    return weir_fail(error, "out of memory on the %s, asking for %.1f MiB",
+                     place == ON_CARD ? "card" : "host", (double)bytes / 0x1p20);
+  }
+  list[chain->n_allocations++] = (Allocation){*memory, place};
+  return WEIR_OK;
+}
+
+static WeirStatus allocate_frame(WeirChain* chain, const WeirFormat* format, size_t steps,
+                                 Place place, WeirFrame* frame, WeirError* error)
+{
+  void* memory = NULL;
+  WEIR_TRY(allocate(chain, weir_frame_bytes(format, steps), place, &memory, error));
+  *frame = weir_frame_over(format, steps, memory);
+  return WEIR_OK;
+}
+
+static WeirStatus build_stage(WeirChain* chain, size_t index, WeirPool* pool, WeirError* error)
+{
+  Stage* const stage = &chain->stages[index];
+  const WeirSetup* const setup = &chain->plan->stages[index].setup;
+  if (chain->plan->stages[index].reblocks) {
+    WEIR_TRY(allocate_frame(chain, &setup->in, setup->hop, stage->twin ? ON_CARD : ON_HOST,
+                            &stage->waiting, error));
+  }
+  WEIR_TRY(allocate(chain, setup->state_bytes, ON_HOST, &stage->cpu.state, error));
+  stage->cpu.setup = setup;
+  stage->cpu.pool = pool;
+  if (setup->block->create) {
+    WEIR_TRY(setup->block->create(&stage->cpu, error));
+  }
+  if (!stage->twin) {
+    return WEIR_OK;
+  }
+  WEIR_TRY(allocate(chain, setup->state_bytes, ON_CARD, &stage->card.state, error));
+  stage->card.setup = setup;
+  stage->card.stream = chain->backend->stream(chain->card);
+  return stage->twin->create ? stage->twin->create(&stage->card, error) : WEIR_OK;
+}
+
+static WeirStatus build_link(WeirChain* chain, size_t slot, size_t stream, WeirError* error)
+{
+  const WeirPlan* const plan = chain->plan;
+  const WeirStreamPlan* const shape = &plan->streams[stream];
+  Link* const link = chain_link(chain, slot, stream);
+  const bool made_on_card = stream > 0 && chain->stages[stream - 1].twin;
+  const bool used_on_card = stream < plan->n_stages && chain->stages[stream].twin;
+  const Place host = made_on_card || used_on_card ? ON_HOST_PINNED : ON_HOST;
+
+  if (made_on_card || used_on_card) {
+    WEIR_TRY(allocate_frame(chain, &shape->format, shape->most_steps, ON_CARD, &link->card, error));
+  }
+  if (!made_on_card || !used_on_card || shape->observed) {
+    WEIR_TRY(allocate_frame(chain, &shape->format, shape->most_steps, host, &link->host, error));
+  }
+  if (stream > 0 && plan->stages[stream - 1].setup.emits_events) {
+    WEIR_TRY(allocate(chain, sizeof(WeirEvents), host, (void**)&link->host_events, error));
+    if (made_on_card) {
+      WEIR_TRY(allocate(chain, sizeof(WeirEvents), ON_CARD, (void**)&link->card_events, error));
+    }
+  }
+  return WEIR_OK;
+}
+
+static WeirStatus build(WeirChain* chain, WeirDevice device, WeirPool* pool, WeirError* error)
+{
+  const WeirPlan* const plan = chain->plan;
+  chain->stages = calloc(plan->n_stages + 1, sizeof *chain->stages);
+  chain->links = calloc(chain->n_slots * (plan->n_stages + 1), sizeof *chain->links);
+  if (!chain->stages || !chain->links) {
+    return weir_no_memory(error);
+  }
+  for (size_t i = 0; device.backend && i < plan->n_stages; ++i) {
+    if (!weir_section_stays_on_cpu(plan->stages[i].section)) {
+      chain->stages[i].twin = device.backend->twin(plan->stages[i].setup.block->name);
+    }
+    if (chain->stages[i].twin && !chain->card) {
+      WEIR_TRY(device.backend->open(device.index, chain->n_slots == 1, &chain->card, error));
+      WEIR_TRY(allocate(chain, SLICE_BYTES, ON_HOST_PINNED, &chain->slice, error));
+    }
+  }
+  for (size_t i = 0; i < plan->n_stages; ++i) {
+    WEIR_TRY(build_stage(chain, i, pool, error));
+  }
+  for (size_t slot = 0; slot < chain->n_slots; ++slot) {
+    for (size_t stream = 0; stream <= plan->n_stages; ++stream) {
+      WEIR_TRY(build_link(chain, slot, stream, error));
+    }
+  }
+  chain_record_graph(chain);
+  return weir_chain_restart(chain, NULL, error);
+}
+
+WeirStatus weir_chain_new(const WeirPlan* plan, WeirDevice device, WeirPool* pool, size_t slots,
+                          WeirChain** chain, WeirError* error)
+{
+  if (!(*chain = calloc(1, sizeof **chain))) {
+    return weir_no_memory(error);
+  }
+  **chain = (WeirChain){.plan = plan, .backend = device.backend, .n_slots = slots};
+  const WeirStatus status = build(*chain, device, pool, error);
+  if (status != WEIR_OK) {
+    weir_chain_free(*chain);
+    *chain = NULL;
+  }
+  return status;
+}
+
+void weir_chain_free(WeirChain* chain)
+{
+  if (!chain) {
+    return;
+  }
+  for (int queue = 0; chain->card && queue < WEIR_N_QUEUES; ++queue) {
+    WeirError ignored;
+    chain_finish(chain, (WeirQueue)queue, &ignored);
+  }
+  for (size_t i = 0; chain->stages && i < chain->plan->n_stages; ++i) {
+    Stage* const stage = &chain->stages[i];
+    if (stage->card.setup && stage->twin->destroy) {
+      stage->twin->destroy(&stage->card);
+    }
+    if (stage->cpu.setup && stage->cpu.setup->block->destroy) {
+      stage->cpu.setup->block->destroy(&stage->cpu);
+    }
+  }
+  for (size_t i = 0; i < chain->n_allocations; ++i) {
+    const Allocation allocation = chain->allocations[i];
+    if (allocation.place == ON_HOST) {
+      free(allocation.memory);
+    } else {
+      chain->backend->release(chain->card, allocation.memory, allocation.place != ON_CARD);
+    }
+  }
+  if (chain->graph) {
+    chain->backend->forget(chain->card, chain->graph);
+  }
+  if (chain->card) {
+    chain->backend->close(chain->card);
+  }
+  free(chain->allocations);
+  free(chain->links);
+  free(chain->stages);
+  free(chain);
+}
+
+const WeirPlan* weir_chain_plan(const WeirChain* chain)
+{
+  return chain->plan;
+}
+
+bool weir_chain_stage_on_card(const WeirChain* chain, size_t stage)
+{
+  return chain->stages[stage].twin != NULL;
+}
+
+bool weir_chain_on_card(const WeirChain* chain)
+{
+  return chain->card != NULL;
+}
+
+const WeirFrame* weir_chain_stream(const WeirChain* chain, size_t slot, size_t stream)
+{
+  return &chain_link(chain, slot, stream)->host;
+}
+
+const WeirEvents* weir_chain_events(const WeirChain* chain, size_t slot, size_t stage)
+{
+  return chain_link(chain, slot, stage + 1)->host_events;
+}
+
+const WeirInstance* weir_chain_instance(const WeirChain* chain, size_t stage)
+{
+  return &chain->stages[stage].cpu;
+}
+
+void weir_chain_disrupt(WeirChain* chain, double stall_s)
+{
+  if (chain->card) {
+    chain->backend->disrupt(chain->card, stall_s);
+  }
+}

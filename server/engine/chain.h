@@ -1,0 +1,62 @@
+// A plan's blocks, created on the CPU or on a card, with the buffers and copies between them.
+//
+// A frame travels in a slot: fill the slot's input, submit it, wait for it, read the results. On a
+// card, submitting only enqueues, so with several slots the copies overlap the computing. One
+// thread may submit while another waits; everything else needs the chain idle.
+#ifndef WEIR_CHAIN_H
+#define WEIR_CHAIN_H
+
+#include "server/engine/device.h"
+#include "server/engine/plan.h"
+
+enum { WEIR_MAX_SLOTS = 4 };
+
+typedef struct WeirChain WeirChain;
+
+/// With one slot the chain is built for latency: one high-priority queue, and a CUDA graph if every
+/// frame is alike. The plan and the pool must outlive it.
+WeirStatus weir_chain_new(const WeirPlan* plan, WeirDevice device, WeirPool* pool, size_t slots,
+                          WeirChain** chain, WeirError* error);
+
+void weir_chain_free(WeirChain* chain);
+
+const WeirPlan* weir_chain_plan(const WeirChain* chain);
+
+/// Whether a stage runs on the card, and whether any does.
+bool weir_chain_stage_on_card(const WeirChain* chain, size_t stage);
+bool weir_chain_on_card(const WeirChain* chain);
+
+/// A stream's frame on the host. Stream 0 is the input, one period long, for the caller to fill.
+/// The others hold results from `weir_chain_wait` to the next submit, if the plan has them
+/// observed.
+const WeirFrame* weir_chain_stream(const WeirChain* chain, size_t slot, size_t stream);
+
+/// Likewise; NULL for a stage that emits none.
+const WeirEvents* weir_chain_events(const WeirChain* chain, size_t slot, size_t stage);
+
+/// Real-time safe on the CPU. `last` drains the blocks after this frame.
+void weir_chain_submit(WeirChain* chain, size_t slot, int64_t first, unsigned flags, bool last);
+
+WeirStatus weir_chain_wait(WeirChain* chain, size_t slot, WeirError* error);
+
+/// Forgets everything, then loads `states` if given: one for each stage, empty where there is none.
+WeirStatus weir_chain_restart(WeirChain* chain, const WeirBlob* states, WeirError* error);
+
+/// Brings the host's copy of learned state up to date: all of it, or the next slice in turn, which
+/// is quick enough to fit between two periods. A slice is fetched, then adopted.
+WeirStatus weir_chain_fetch_all(WeirChain* chain, WeirError* error);
+WeirStatus weir_chain_fetch_slice(WeirChain* chain, WeirError* error);
+void weir_chain_adopt_slice(WeirChain* chain);
+
+/// A stage's CPU instance, which holds that copy, for `report` and products.
+const WeirInstance* weir_chain_instance(const WeirChain* chain, size_t stage);
+
+/// Saves every stage from that copy. Release the result with `weir_states_free`.
+WeirStatus weir_chain_save(const WeirChain* chain, WeirBlob** states, WeirError* error);
+
+void weir_states_free(WeirBlob* states, size_t n_stages);
+
+/// For drills: see `disrupt` in the back-end table.
+void weir_chain_disrupt(WeirChain* chain, double stall_s);
+
+#endif

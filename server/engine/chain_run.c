@@ -1,0 +1,213 @@
+// Sends a frame down the chain: re-blocking, copies at the borders between CPU and card, graphs.
+#include "server/engine/chain_private.h"
+
+#include "dsp/core/kernels.h"
+#include "dsp/core/util.h"
+
+/// A chain built for latency keeps everything on one queue.
+static WeirQueue queue_for(const WeirChain* chain, WeirQueue queue)
+{
+  return chain->n_slots > 1 ? queue : WEIR_COMPUTE;
+}
+
+static void order(WeirChain* chain, WeirQueue first, WeirQueue then)
+{
+  if (chain->n_slots > 1) {
+    chain->backend->mark(chain->card, first, MARK_ORDER);
+    chain->backend->follow(chain->card, then, MARK_ORDER);
+  }
+}
+
+static void enqueue_copy(WeirChain* chain, WeirQueue queue, const WeirFormat* format,
+                         const WeirFrame* to, const WeirFrame* from)
+{
+  for (size_t p = 0; p < format->n_planes; ++p) {
+    const WeirPlane* const plane = &format->planes[p];
+    chain->backend->copy(chain->card, queue_for(chain, queue), to->data[p], to->pitch[p],
+                         from->data[p], from->pitch[p], weir_plane_bytes(plane, from->steps),
+                         weir_plane_rows(plane));
+  }
+}
+
+/// Adds input to what waits for the stage's hop to fill.
+static void hold_back(WeirChain* chain, Stage* stage, const WeirFrame* in, size_t offset,
+                      size_t steps)
+{
+  const WeirFormat* const format = &stage->cpu.setup->in;
+  const WeirFrame from = weir_frame_slice(format, in, offset, steps);
+  const WeirFrame to = weir_frame_slice(format, &stage->waiting, stage->waiting.steps, steps);
+  if (stage->twin) {
+    enqueue_copy(chain, WEIR_COMPUTE, format, &to, &from);
+  } else {
+    weir_frame_copy(format, &to, &from);
+  }
+  stage->waiting.flags |= in->flags;
+  stage->waiting.steps += steps;
+  stage->waiting.first = from.first + (int64_t)steps - (int64_t)stage->waiting.steps;
+}
+
+/// Processes whole hops, and adds what comes of them to `out`.
+static void process(Stage* stage, const WeirFrame* in, WeirFrame* out)
+{
+  const WeirSetup* const setup = stage->cpu.setup;
+  WeirFrame room =
+      weir_frame_slice(&setup->out, out, out->steps, in->steps / setup->hop * setup->hop_out);
+  if (stage->twin) {
+    stage->twin->process(&stage->card, in, &room);
+  } else {
+    setup->block->process(&stage->cpu, in, &room);
+  }
+  out->steps += room.steps;
+  out->flags |= in->flags;
+}
+
+/// Gives `out` its place in its stream, which jumps when the input's does.
+static void place_output(Stage* stage, const WeirFrame* in, WeirFrame* out)
+{
+  const WeirSetup* const setup = stage->cpu.setup;
+  if (in->first != stage->next_in) {
+    stage->next_out =
+        (in->first - (int64_t)stage->waiting.steps) * (int64_t)setup->hop_out / (int64_t)setup->hop;
+  }
+  stage->next_in = in->first + (int64_t)in->steps;
+  out->first = stage->next_out;
+}
+
+static void run_stage(WeirChain* chain, Stage* stage, const WeirFrame* in, WeirFrame* out)
+{
+  const WeirSetup* const setup = stage->cpu.setup;
+  place_output(stage, in, out);
+  out->steps = 0;
+  out->flags = 0;
+
+  size_t taken = 0;
+  if (stage->waiting.steps && in->steps) {
+    taken = WEIR_MIN(in->steps, setup->hop - stage->waiting.steps);
+    hold_back(chain, stage, in, 0, taken);
+    if (stage->waiting.steps == setup->hop) {
+      process(stage, &stage->waiting, out);
+      stage->waiting.steps = 0;
+      stage->waiting.flags = 0;
+    }
+  }
+  const size_t whole = (in->steps - taken) / setup->hop * setup->hop;
+  if (whole) {
+    const WeirFrame hops = weir_frame_slice(&setup->in, in, taken, whole);
+    process(stage, &hops, out);
+  }
+  if (taken + whole < in->steps) {
+    hold_back(chain, stage, in, taken + whole, in->steps - taken - whole);
+  }
+  stage->next_out += (int64_t)out->steps;
+}
+
+static void copy_description(WeirFrame* to, const WeirFrame* from)
+{
+  to->steps = from->steps;
+  to->first = from->first;
+  to->flags = from->flags;
+}
+
+static void run_on_cpu(WeirChain* chain, Stage* stage, const Link* in, Link* out, bool last)
+{
+  if ((stage->cpu.events = out->host_events)) {
+    out->host_events->count = 0;
+  }
+  run_stage(chain, stage, &in->host, &out->host);
+  if (last && stage->cpu.setup->block->drain) {
+    stage->cpu.setup->block->drain(&stage->cpu);
+  }
+}
+
+static void run_on_card(WeirChain* chain, Stage* stage, const Link* in, Link* out, bool last)
+{
+  const WeirBackend* const backend = chain->backend;
+  stage->card.stream = backend->stream(chain->card);
+  if ((stage->card.events = out->card_events)) {
+    backend->copy(chain->card, WEIR_COMPUTE, out->card_events, 0, NULL, 0, sizeof(uint32_t), 1);
+  }
+  run_stage(chain, stage, &in->card, &out->card);
+  if (last && stage->twin->drain) {
+    stage->twin->drain(&stage->card);
+  }
+
+  if (out->host.data[0] || out->card_events) {
+    order(chain, WEIR_COMPUTE, WEIR_DOWNLOAD);
+  }
+  if (out->host.data[0]) {
+    copy_description(&out->host, &out->card);
+    enqueue_copy(chain, WEIR_DOWNLOAD, &stage->cpu.setup->out, &out->host, &out->card);
+  }
+  if (out->card_events) {
+    backend->copy(chain->card, queue_for(chain, WEIR_DOWNLOAD), out->host_events, 0,
+                  out->card_events, 0, sizeof(WeirEvents), 1);
+  }
+}
+
+static void walk(WeirChain* chain, size_t slot, bool last)
+{
+  bool on_card = false;
+  for (size_t i = 0; i < chain->plan->n_stages; ++i) {
+    Stage* const stage = &chain->stages[i];
+    Link* const in = chain_link(chain, slot, i);
+    if (stage->twin && !on_card) {
+      copy_description(&in->card, &in->host);
+      enqueue_copy(chain, WEIR_UPLOAD, &stage->cpu.setup->in, &in->card, &in->host);
+      order(chain, WEIR_UPLOAD, WEIR_COMPUTE);
+    } else if (!stage->twin && on_card) {
+      WeirError again_at_wait;
+      chain_finish(chain, queue_for(chain, WEIR_DOWNLOAD), &again_at_wait);
+    }
+    on_card = stage->twin != NULL;
+    (on_card ? run_on_card : run_on_cpu)(chain, stage, in, in + 1, last);
+  }
+}
+
+void chain_record_graph(WeirChain* chain)
+{
+  bool steady = chain->card && chain->n_slots == 1;
+  for (size_t i = 0; i < chain->plan->n_stages; ++i) {
+    const WeirTwin* const twin = chain->stages[i].twin;
+    steady = steady && twin && twin->steady && !chain->plan->stages[i].reblocks;
+  }
+  if (steady) {
+    chain->backend->record(chain->card);
+    walk(chain, 0, false);
+    chain->graph = chain->backend->finish_recording(chain->card);
+  }
+}
+
+/// Launches the graph. Every frame keeps the size it had when that was recorded.
+static void launch(WeirChain* chain)
+{
+  chain->backend->launch(chain->card, chain->graph);
+  for (size_t i = 0; i < chain->plan->n_stages; ++i) {
+    Link* const link = chain_link(chain, 0, i);
+    place_output(&chain->stages[i], &link[0].host, &link[1].card);
+    link[1].card.flags = 0;
+    chain->stages[i].next_out += (int64_t)link[1].card.steps;
+    copy_description(&link[1].host, &link[1].card);
+  }
+}
+
+void weir_chain_submit(WeirChain* chain, size_t slot, int64_t first, unsigned flags, bool last)
+{
+  WeirFrame* const input = &chain_link(chain, slot, 0)->host;
+  input->first = first;
+  input->flags = flags;
+  if (chain->graph && !flags && !last) {
+    launch(chain);
+  } else {
+    const unsigned long mode = weir_denormals_flush();
+    walk(chain, slot, last);
+    weir_denormals_restore(mode);
+  }
+  if (chain->card) {
+    chain->backend->mark(chain->card, queue_for(chain, WEIR_DOWNLOAD), (int)slot);
+  }
+}
+
+WeirStatus weir_chain_wait(WeirChain* chain, size_t slot, WeirError* error)
+{
+  return chain->card ? chain->backend->wait(chain->card, (int)slot, error) : WEIR_OK;
+}

@@ -1,0 +1,60 @@
+#include "server/engine/describe.h"
+
+#include "server/engine/log.h"
+
+#include <math.h>
+
+json_t* weir_json_text(const char* text)
+{
+  char printable[8192];
+  json_t* const string = json_string(text);
+  return string ? string : json_string(weir_printable(text, printable, sizeof printable));
+}
+
+json_t* weir_json_number(double value)
+{
+  return isfinite(value) ? json_real(value) : json_null();
+}
+
+static json_t* describe_stream(const WeirFormat* format)
+{
+  return json_pack("{sI sf}", "channels", (json_int_t)weir_plane_rows(&format->planes[0]),
+                   "rate_hz", format->rate_hz);
+}
+
+static void add_report(json_t* block, const WeirInstance* instance)
+{
+  WeirReport report = {0};
+  if (instance->setup->block->report) {
+    instance->setup->block->report(instance, &report);
+  }
+  json_t* const figures = json_object();
+  for (size_t i = 0; i < WEIR_MAX_FIGURES && report.figures[i].name; ++i) {
+    json_object_set_new(figures, report.figures[i].name, weir_json_number(report.figures[i].value));
+  }
+  json_object_set_new(block, "figures", figures);
+  if (report.warning) {
+    json_object_set_new(block, "warning", json_string(report.warning));
+  }
+}
+
+json_t* weir_describe_plan(const WeirPlan* plan, const WeirChain* chain, size_t latency)
+{
+  json_t* const blocks = json_array();
+  for (size_t i = 0; i < plan->n_stages; ++i) {
+    const WeirSetup* const setup = &plan->stages[i].setup;
+    json_t* const block = json_pack(
+        "{ss ss so sI sI sI}", "name", plan->stages[i].section->name, "block", setup->block->name,
+        "output", describe_stream(&setup->out), "hop", (json_int_t)setup->hop, "latency_samples",
+        (json_int_t)setup->latency, "state_bytes", (json_int_t)setup->state_bytes);
+    if (chain) {
+      json_object_set_new(block, "device",
+                          json_string(weir_chain_stage_on_card(chain, i) ? "cuda" : "cpu"));
+      add_report(block, weir_chain_instance(chain, i));
+    }
+    json_array_append_new(blocks, block);
+  }
+  return json_pack("{so sI sI so}", "input", describe_stream(&plan->streams[0].format), "period",
+                   (json_int_t)plan->period, "latency_samples", (json_int_t)latency, "blocks",
+                   blocks);
+}

@@ -1,0 +1,66 @@
+// Runs a chain against an audio callback's deadline.
+//
+// The callback never calls CUDA, takes no lock and waits only for a bounded time. A chain on a
+// card, or a pipelined one, belongs to a worker thread, which the callback meets in lock-free
+// rings. A late period plays the chain's safe output instead. If the card faults or stalls, a
+// second thread carries on with the standby chain, from the last snapshot and a replay of recent
+// input.
+#ifndef WEIR_LIVE_H
+#define WEIR_LIVE_H
+
+#include "server/engine/outlets.h"
+#include "server/engine/placement.h"
+#include "server/engine/timings.h"
+
+typedef struct WeirLive WeirLive;
+
+typedef struct {
+  bool pipelined;    ///< Play each result one period later.
+  double wait_share; ///< Of a period: the longest that the callback waits for a result.
+  double stall_s;    ///< A card that is silent for this long has failed.
+  int priority;      ///< SCHED_FIFO priority for the workers; 0 for none.
+  int64_t first;     ///< The first period's place in the stream.
+} WeirLiveOptions;
+
+/// Added to by each run that is given it. The callback owns it until the run is stopped.
+typedef struct {
+  WeirTimings timings; ///< From a period's input to its result, late ones included.
+  uint64_t gaps;       ///< Times that the worker fell so far behind that input was dropped.
+  bool failed_over;
+  bool lost; ///< The card failed and there was no standby.
+} WeirLiveRecord;
+
+/// As a config sets them.
+WeirLiveOptions weir_live_options(const WeirConfig* config);
+
+/// Channels that a live run of the plan plays: none if its output is not audio at the input's rate.
+size_t weir_live_outputs(const WeirPlan* plan);
+
+/// Samples from input to output, all buffering counted.
+size_t weir_live_latency(const WeirPlan* plan, bool pipelined);
+
+/// Host memory that a run takes beyond its chains.
+size_t weir_live_bytes(const WeirPlan* plan, const WeirLiveOptions* options);
+
+/// The placement, the outlets (or NULL) and the record must outlive the run.
+WeirStatus weir_live_start(const WeirPlacement* placement, const WeirLiveOptions* options,
+                           WeirOutlets* outlets, WeirLiveRecord* record, WeirLive** live,
+                           WeirError* error);
+
+/// One period; real-time safe. `offline` waits for the result however long it takes, and is not
+/// timed.
+void weir_live_cycle(WeirLive* live, const float* const* in, float* const* out, unsigned flags,
+                     bool offline);
+
+/// Logs what has happened since the last call. Not from the callback.
+void weir_live_report(WeirLive* live);
+
+/// For drills: the worker's next period stalls the card for this long or, with 0, faults it.
+void weir_live_disrupt(WeirLive* live, double stall_s);
+
+/// Ends and frees the run once no more cycles come. Gives the place of the next period, and the
+/// chain with the newest state, fetched. False if a worker is stuck in the card for good: its
+/// chain and plan must then never be freed.
+bool weir_live_stop(WeirLive* live, int64_t* next, WeirChain** newest);
+
+#endif

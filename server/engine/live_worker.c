@@ -1,0 +1,236 @@
+// The side of a live run that may wait on a card.
+#include "server/engine/live_private.h"
+
+#include "dsp/core/util.h"
+#include "server/engine/clock.h"
+
+/// A replay may keep the safe output playing for this long.
+static const double catch_up_s = 0.25;
+
+/// Makes the lane the only one that publishes; false if it has been replaced.
+static bool begin_publishing(Lane* lane)
+{
+  WeirLive* const live = lane->live;
+  if (live->lanes[LANE_STANDBY].chain) {
+    pthread_mutex_lock(&live->publishing);
+    if (lane != &live->lanes[atomic_load(&live->active)]) {
+      pthread_mutex_unlock(&live->publishing);
+      return false;
+    }
+  }
+  return true;
+}
+
+static void end_publishing(Lane* lane)
+{
+  if (lane->live->lanes[LANE_STANDBY].chain) {
+    pthread_mutex_unlock(&lane->live->publishing);
+  }
+}
+
+static bool note_fault(WeirLive* live, const WeirError* error)
+{
+  live->fault = *error;
+  atomic_store(&live->faulted, true);
+  sem_post(&live->lanes[LANE_STANDBY].bell);
+  return false;
+}
+
+/// Passes the chain's output through the lane's queue, giving one period to `result` if there is
+/// one.
+static void even_out(Lane* lane, const WeirFrame* result)
+{
+  const WeirPlan* const plan = lane->live->plan;
+  const WeirFormat* const format = &weir_plan_output(plan)->format;
+  const WeirFrame* made = weir_chain_stream(lane->chain, 0, plan->n_stages);
+  if (plan->buffering) {
+    const WeirFrame room = weir_frame_slice(format, &lane->queue, lane->queued, made->steps);
+    weir_frame_copy(format, &room, made);
+    lane->queued += made->steps - plan->period;
+    made = &lane->queue;
+  }
+  if (result) {
+    weir_frame_copy(format, result, made);
+  }
+  if (plan->buffering) {
+    const WeirFrame front = weir_frame_slice(format, &lane->queue, 0, lane->queued);
+    const WeirFrame rest = weir_frame_slice(format, &lane->queue, plan->period, lane->queued);
+    weir_frame_copy(format, &front, &rest);
+  }
+}
+
+static void publish(Lane* lane, int64_t period)
+{
+  WeirLive* const live = lane->live;
+  const int64_t done = atomic_load(&live->done);
+  const WeirFrame result = live_result(live, period);
+  if (live->n_outputs) {
+    even_out(lane, period >= done ? &result : NULL);
+  }
+  if (period < done) {
+    return;
+  }
+  const double now = weir_now();
+  for (int64_t late = WEIR_MAX(done, period - (int64_t)live->n_tickets); late <= period; ++late) {
+    atomic_store_explicit(&live_ticket(live, late)->done_s, now, memory_order_relaxed);
+  }
+  atomic_store(&live->done, period + 1);
+  sem_post(&live->result_bell);
+  if (live->outlets) {
+    weir_outlets_take(live->outlets, lane->chain, 0);
+  }
+}
+
+static void look_for_warnings(Lane* lane)
+{
+  const char* warning = NULL;
+  for (size_t i = 0; i < lane->live->plan->n_stages; ++i) {
+    const WeirInstance* const instance = weir_chain_instance(lane->chain, i);
+    WeirReport report = {0};
+    if (instance->setup->block->report) {
+      instance->setup->block->report(instance, &report);
+    }
+    warning = report.warning ? report.warning : warning;
+  }
+  atomic_store(&lane->live->warning, warning);
+}
+
+bool live_step(Lane* lane)
+{
+  enum { PERIODS_BETWEEN_REPORTS = 64 };
+  WeirLive* const live = lane->live;
+  const int64_t period = lane->next++;
+  WeirFrame input = *weir_chain_stream(lane->chain, 0, 0);
+  input.first = period * (int64_t)live->plan->period;
+  const unsigned flags = lane->flags | atomic_load(&live_ticket(live, period)->flags) |
+                         (weir_history_read(live->inputs, &input) ? 0 : WEIR_FRAME_GAP) |
+                         (period < atomic_load(&live->done) ? WEIR_FRAME_REPLAY : 0);
+  lane->flags = 0;
+
+  const double disruption_s = atomic_exchange(&live->disruption_s, -1.0);
+  if (disruption_s >= 0) {
+    weir_chain_disrupt(lane->chain, disruption_s);
+  }
+  WeirError error;
+  weir_chain_submit(lane->chain, 0, live->options.first + input.first, flags, false);
+  if (weir_chain_wait(lane->chain, 0, &error) != WEIR_OK) {
+    return note_fault(live, &error);
+  }
+  if (!begin_publishing(lane)) {
+    return false;
+  }
+  publish(lane, period);
+  if (period % PERIODS_BETWEEN_REPORTS == 0) {
+    look_for_warnings(lane);
+  }
+  end_publishing(lane);
+  return true;
+}
+
+/// Copies the next slice of learned state off the card.
+static bool snapshot(Lane* lane)
+{
+  WeirError error;
+  if (weir_chain_fetch_slice(lane->chain, &error) != WEIR_OK) {
+    return note_fault(lane->live, &error);
+  }
+  if (!begin_publishing(lane)) {
+    return false;
+  }
+  weir_chain_adopt_slice(lane->chain);
+  end_publishing(lane);
+  return true;
+}
+
+/// Sleeps, but polls around the time that the next period is due. False once the run is closing and
+/// has no input left.
+static bool await_input(Lane* lane)
+{
+  WeirLive* const live = lane->live;
+  const double due =
+      lane->next ? atomic_load(&live_ticket(live, lane->next - 1)->posted_s) + live->period_s : 0;
+  const double margin_s = live->spin ? 400e-6 : 0;
+  while (atomic_load(&live->posted) <= lane->next) {
+    const double now = weir_now();
+    if (atomic_load(&live->closing)) {
+      return false;
+    }
+    if (now < due - margin_s || now > due + margin_s) {
+      weir_doze_until(&lane->bell, live->spin && now < due ? due - margin_s : now + 1);
+    }
+  }
+  return true;
+}
+
+void* live_work(void* lane_pointer)
+{
+  Lane* const lane = lane_pointer;
+  WeirLive* const live = lane->live;
+  const bool on_card = weir_chain_on_card(lane->chain);
+  // A backlog is worked off, which keeps the filters' input whole, unless it is hopeless.
+  const int64_t most_behind =
+      2 + (int64_t)(2 * (live->options.stall_s + catch_up_s) / live->period_s);
+  while (await_input(lane)) {
+    const int64_t posted = atomic_load(&live->posted);
+    if (posted - atomic_load(&live->done) > most_behind) {
+      lane->next = posted - 1;
+      lane->flags |= WEIR_FRAME_GAP;
+      atomic_fetch_add(&live->gaps, 1);
+    }
+    if (!live_step(lane) ||
+        (on_card && atomic_load(&live->posted) == lane->next && !snapshot(lane))) {
+      break;
+    }
+  }
+  return NULL;
+}
+
+/// Returns once the card has faulted or stalled; false if the run closed first.
+static bool await_failure(Lane* lane)
+{
+  WeirLive* const live = lane->live;
+  const double poll_s = live->options.stall_s / 8;
+  int64_t seen = -1;
+  int silent_polls = 0;
+  while (!atomic_load(&live->faulted)) {
+    if (atomic_load(&live->closing)) {
+      return false;
+    }
+    // Counted in polls, not by the clock, so that a pause of the whole process is not a stall.
+    const int64_t done = atomic_load(&live->done);
+    silent_polls = done == seen && atomic_load(&live->posted) > done ? silent_polls + 1 : 0;
+    if (silent_polls > 8) {
+      break;
+    }
+    seen = done;
+    weir_doze_until(&lane->bell, weir_now() + poll_s);
+  }
+  return true;
+}
+
+void* live_stand_by(void* lane_pointer)
+{
+  Lane* const lane = lane_pointer;
+  WeirLive* const live = lane->live;
+  if (!await_failure(lane)) {
+    return NULL;
+  }
+  pthread_mutex_lock(&live->publishing);
+  atomic_store(&live->active, LANE_STANDBY);
+  pthread_mutex_unlock(&live->publishing);
+
+  // If the snapshot cannot be moved, starting afresh is still better than no chain at all.
+  WeirError ignored;
+  WeirBlob* states = NULL;
+  weir_chain_save(live->lanes[LANE_FIRST].chain, &states, &ignored);
+  weir_chain_restart(lane->chain, states, &ignored);
+  weir_states_free(states, live->plan->n_stages);
+
+  const double affordable_s = catch_up_s * (1 - live->cpu_load) / fmax(live->cpu_load, 1e-3);
+  const int64_t replay =
+      (int64_t)fmin((double)weir_ceil_div(live->plan->history, live->plan->period),
+                    affordable_s / live->period_s);
+  const int64_t done = atomic_load(&live->done);
+  lane->next = WEIR_MAX(done - replay, 0);
+  return live_work(lane);
+}

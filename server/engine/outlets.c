@@ -1,0 +1,222 @@
+#include "server/engine/outlets.h"
+
+#include "dsp/core/util.h"
+#include "server/engine/log.h"
+#include "server/sinks/sink.h"
+
+#include <math.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum { QUEUED_EVENTS = 8192 };
+
+/// How long a live sink may be held up by its disk.
+static const double live_slack_s = 4;
+
+struct WeirOutlets {
+  WeirSink* sinks;
+  size_t n_sinks;
+  WeirHistory** rings; ///< For each stream; NULL where no sink reads.
+  size_t n_streams;
+
+  struct {
+    WeirEvent event;
+    size_t stage;
+  } events[QUEUED_EVENTS];
+  _Atomic uint64_t pushed, popped, dropped;
+};
+
+/// Steps that a stream's ring must hold; 0 if it needs none.
+static size_t ring_steps(const WeirConfig* config, const WeirPlan* plan, size_t stream, bool live)
+{
+  const double rate_hz = plan->streams[0].format.rate_hz;
+  double most = 0;
+  for (size_t i = 0; i < config->n_sinks; ++i) {
+    const WeirSinkType* const type = config->sinks[i].descriptor;
+    size_t from = 0;
+    WeirError ignored;
+    weir_config_sink_stream(config, &config->sinks[i], &from, &ignored);
+    if (from == stream && type->pump) {
+      const double reach = type->lookback ? type->lookback(config->sinks[i].values, plan) : 0;
+      most = fmax(most, reach + (double)(2 * plan->period + plan->buffering) +
+                            (live ? live_slack_s * rate_hz : 0));
+    }
+  }
+  return (size_t)weir_stream_steps(&plan->streams[stream], (int64_t)most);
+}
+
+size_t weir_outlets_bytes(const WeirConfig* config, const WeirPlan* plan, bool live)
+{
+  size_t bytes = 0;
+  for (size_t stream = 0; stream <= plan->n_stages; ++stream) {
+    bytes +=
+        weir_frame_bytes(&plan->streams[stream].format, ring_steps(config, plan, stream, live));
+  }
+  return bytes;
+}
+
+static WeirStatus build(WeirOutlets* outlets, const WeirConfig* config, const WeirPlan* plan,
+                        bool live, WeirError* error)
+{
+  outlets->sinks = calloc(config->n_sinks + 1, sizeof *outlets->sinks);
+  outlets->rings = calloc(plan->n_stages + 1, sizeof(WeirHistory*));
+  if (!outlets->sinks || !outlets->rings) {
+    return weir_no_memory(error);
+  }
+  outlets->n_streams = plan->n_stages + 1;
+  for (size_t stream = 0; stream < outlets->n_streams; ++stream) {
+    const size_t steps = ring_steps(config, plan, stream, live);
+    if (steps &&
+        !(outlets->rings[stream] = weir_history_new(&plan->streams[stream].format, steps))) {
+      return weir_no_memory(error);
+    }
+  }
+  for (size_t i = 0; i < config->n_sinks; ++i) {
+    const WeirSection* const section = &config->sinks[i];
+    WeirSink* const sink = &outlets->sinks[outlets->n_sinks++];
+    *sink = (WeirSink){
+        .type = section->descriptor, .config = config, .values = section->values, .live = live};
+    WEIR_TRY(weir_config_sink_stream(config, section, &sink->stream, error));
+    sink->shape = plan->streams[sink->stream];
+    sink->history = outlets->rings[sink->stream];
+    WEIR_TRY(sink->type->open(sink, error));
+  }
+  return WEIR_OK;
+}
+
+WeirStatus weir_outlets_open(const WeirConfig* config, const WeirPlan* plan, bool live,
+                             WeirOutlets** outlets, WeirError* error)
+{
+  if (!(*outlets = calloc(1, sizeof **outlets))) {
+    return weir_no_memory(error);
+  }
+  const WeirStatus status = build(*outlets, config, plan, live, error);
+  if (status != WEIR_OK) {
+    weir_outlets_free(*outlets);
+    *outlets = NULL;
+  }
+  return status;
+}
+
+static void push_events(WeirOutlets* outlets, const WeirEvents* events, size_t stage,
+                        const WeirStreamPlan* input)
+{
+  const uint64_t pushed = atomic_load(&outlets->pushed);
+  const uint64_t room = QUEUED_EVENTS - (pushed - atomic_load(&outlets->popped));
+  const uint64_t count = WEIR_MIN(WEIR_MIN(events->count, (uint64_t)WEIR_MAX_EVENTS), room);
+  for (uint64_t i = 0; i < count; ++i) {
+    WeirEvent event = events->items[i];
+    event.first = weir_source_steps(input, event.first - (int64_t)input->latency);
+    event.end = weir_source_steps(input, event.end - (int64_t)input->latency);
+    outlets->events[(pushed + i) % QUEUED_EVENTS].event = event;
+    outlets->events[(pushed + i) % QUEUED_EVENTS].stage = stage;
+  }
+  atomic_fetch_add(&outlets->dropped, events->count - count);
+  atomic_store(&outlets->pushed, pushed + count);
+}
+
+void weir_outlets_take(WeirOutlets* outlets, const WeirChain* chain, size_t slot)
+{
+  const WeirPlan* const plan = weir_chain_plan(chain);
+  for (size_t stream = 0; stream < outlets->n_streams; ++stream) {
+    if (outlets->rings[stream]) {
+      WeirFrame frame = *weir_chain_stream(chain, slot, stream);
+      frame.first -= (int64_t)plan->streams[stream].latency;
+      weir_history_write(outlets->rings[stream], &frame);
+    }
+  }
+  for (size_t stage = 0; stage < plan->n_stages; ++stage) {
+    const WeirEvents* const events = weir_chain_events(chain, slot, stage);
+    if (events) {
+      push_events(outlets, events, stage, &plan->streams[stage]);
+    }
+  }
+}
+
+static WeirStatus deliver_events(WeirOutlets* outlets, int64_t length, WeirError* error)
+{
+  for (uint64_t next = atomic_load(&outlets->popped); next < atomic_load(&outlets->pushed);
+       ++next) {
+    const WeirEvent event = outlets->events[next % QUEUED_EVENTS].event;
+    const size_t stage = outlets->events[next % QUEUED_EVENTS].stage;
+    atomic_store(&outlets->popped, next + 1);
+    for (size_t i = 0; i < outlets->n_sinks && event.first < length; ++i) {
+      WeirSink* const sink = &outlets->sinks[i];
+      if (sink->type->hear && !sink->broken) {
+        WEIR_TRY(sink->type->hear(sink, &event, stage, error));
+      }
+    }
+  }
+  return WEIR_OK;
+}
+
+/// A sink that fails is left alone from then on, and the others carry on.
+static WeirStatus pump(WeirOutlets* outlets, int64_t length, bool ended, WeirError* error)
+{
+  WeirStatus status = deliver_events(outlets, length, error);
+  for (size_t i = 0; i < outlets->n_sinks; ++i) {
+    WeirSink* const sink = &outlets->sinks[i];
+    if (sink->type->pump && !sink->broken) {
+      const int64_t come = weir_history_end(sink->history);
+      const int64_t limit = length == INT64_MAX ? come : weir_stream_steps(&sink->shape, length);
+      const WeirStatus result = sink->type->pump(sink, WEIR_MIN(come, limit), ended, error);
+      sink->broken = result != WEIR_OK;
+      status = sink->broken ? result : status;
+    }
+  }
+  return status;
+}
+
+WeirStatus weir_outlets_pump(WeirOutlets* outlets, int64_t length, WeirError* error)
+{
+  return pump(outlets, length, false, error);
+}
+
+WeirStatus weir_outlets_finish(WeirOutlets* outlets, const WeirChain* chain, int64_t length,
+                               WeirError* error)
+{
+  WeirStatus status = pump(outlets, length, true, error);
+  for (size_t i = 0; i < outlets->n_sinks; ++i) {
+    WeirSink* const sink = &outlets->sinks[i];
+    const WeirStatus result = sink->broken ? WEIR_OK : sink->type->finish(sink, chain, error);
+    status = result != WEIR_OK ? result : status;
+    if (sink->overruns) {
+      weir_log(WEIR_LOG_WARNING, "%s fell behind %llu times; what it missed is written as silence",
+               sink->config->sinks[i].name, (unsigned long long)sink->overruns);
+    }
+  }
+  if (atomic_load(&outlets->dropped)) {
+    weir_log(WEIR_LOG_WARNING, "%llu events came too fast and were dropped",
+             (unsigned long long)atomic_load(&outlets->dropped));
+  }
+  return status;
+}
+
+json_t* weir_outlets_json(const WeirOutlets* outlets)
+{
+  uint64_t overruns = 0;
+  for (size_t i = 0; i < outlets->n_sinks; ++i) {
+    overruns += outlets->sinks[i].overruns;
+  }
+  return json_pack("{sI sI sI}", "events", (json_int_t)atomic_load(&outlets->pushed),
+                   "dropped_events", (json_int_t)atomic_load(&outlets->dropped), "sink_overruns",
+                   (json_int_t)overruns);
+}
+
+void weir_outlets_free(WeirOutlets* outlets)
+{
+  if (!outlets) {
+    return;
+  }
+  for (size_t i = 0; i < outlets->n_sinks; ++i) {
+    if (outlets->sinks[i].context) {
+      outlets->sinks[i].type->close(&outlets->sinks[i]);
+    }
+  }
+  for (size_t stream = 0; stream < outlets->n_streams; ++stream) {
+    weir_history_free(outlets->rings[stream]);
+  }
+  free(outlets->rings);
+  free(outlets->sinks);
+  free(outlets);
+}

@@ -1,0 +1,62 @@
+// A config at work: its plan, its chain where that runs best, and its sinks. A driver owns the
+// clock and drives the pipeline in one of two ways: through a source that can wait, or live.
+#ifndef WEIR_PIPELINE_H
+#define WEIR_PIPELINE_H
+
+#include "server/engine/plan.h"
+
+#include <jansson.h>
+#include <stdatomic.h>
+
+typedef struct WeirPipeline WeirPipeline;
+
+/// What a driver delivers.
+typedef struct {
+  WeirFormat format;
+  size_t period;
+  bool live;
+  int64_t length;   ///< Steps; −1 if unknown.
+  const char* note; ///< How the above was found, if it is only a guess.
+} WeirSourceInfo;
+
+/// Runs a config until its input ends or `stop` is set. On success, and after a live run that got
+/// going, sets `summary`. `opened` is the driver's input if the caller has opened it, else NULL.
+WeirStatus weir_pipeline_run(const WeirConfig* config, void* opened, atomic_bool* stop,
+                             json_t** summary, WeirError* error);
+
+/// Does everything short of allocating and running, and describes what would run.
+WeirStatus weir_pipeline_check(const WeirConfig* config, json_t** description, WeirError* error);
+
+// For drivers
+
+const WeirConfig* weir_pipeline_config(const WeirPipeline* pipeline);
+
+bool weir_pipeline_stopping(const WeirPipeline* pipeline);
+
+/// Fills `frame` and sets how many steps that took; fewer than it holds ends the stream.
+typedef WeirStatus (*WeirRead)(void* context, const WeirFrame* frame, size_t* steps,
+                               WeirError* error);
+
+WeirStatus weir_pipeline_pull(WeirPipeline* pipeline, const WeirSourceInfo* source, WeirRead read,
+                              void* context, WeirError* error);
+
+/// Gets ready for live cycles. Called again, for a new period or after a break in the input, it
+/// builds the chain anew and keeps what was learned. `priority` is the callback's; 0 if none.
+WeirStatus weir_pipeline_go_live(WeirPipeline* pipeline, const WeirSourceInfo* source, int priority,
+                                 WeirError* error);
+
+/// Once live: how many channels it plays, and its latency in samples. From any thread.
+size_t weir_pipeline_outputs(const WeirPipeline* pipeline);
+size_t weir_pipeline_latency(const WeirPipeline* pipeline);
+
+/// The callback; real-time safe unless `offline`. Plays silence while the chain is being rebuilt.
+void weir_pipeline_cycle(WeirPipeline* pipeline, const float* const* in, float* const* out,
+                         size_t frames, bool offline);
+
+/// From any thread.
+void weir_pipeline_count_xrun(WeirPipeline* pipeline);
+
+/// Writes sinks and logs news, then sleeps a moment. A live driver calls it in a loop.
+void weir_pipeline_tend(WeirPipeline* pipeline);
+
+#endif

@@ -1,0 +1,56 @@
+// A config's chain, worked out for one input: formats, sizes, latency and memory. Nothing large is
+// allocated. Stream 0 is the source, and stream i + 1 the output of stage i.
+#ifndef WEIR_PLAN_H
+#define WEIR_PLAN_H
+
+#include "dsp/core/block.h"
+#include "server/config/config.h"
+
+typedef struct {
+  WeirFormat format;
+  size_t most_steps; ///< In one period.
+  size_t up, down;   ///< It has `up` steps for every `down` of the source.
+  size_t latency;    ///< Its own steps by which it trails the source.
+  bool observed;     ///< Needed on the host, by a sink or as the output.
+} WeirStreamPlan;
+
+typedef struct {
+  const WeirSection* section;
+  WeirSetup setup;
+  bool reblocks; ///< Its input does not always come in whole hops.
+} WeirStagePlan;
+
+typedef struct {
+  size_t period; ///< Source steps in a frame.
+  size_t n_stages;
+  WeirStagePlan* stages;
+  WeirStreamPlan* streams;
+
+  // In source steps
+  size_t latency;   ///< Of the blocks themselves.
+  size_t buffering; ///< The most that can wait between blocks for a hop to fill.
+  size_t history;   ///< Input that refills every delay line.
+
+  size_t state_bytes;
+  size_t frame_bytes; ///< For one period in flight.
+} WeirPlan;
+
+/// The config must outlive the plan.
+WeirStatus weir_plan_new(const WeirConfig* config, const WeirFormat* source, size_t period,
+                         WeirPlan** plan, WeirError* error);
+
+void weir_plan_free(WeirPlan* plan);
+
+static inline const WeirStreamPlan* weir_plan_output(const WeirPlan* plan)
+{
+  return &plan->streams[plan->n_stages];
+}
+
+/// A count of source steps in a stream's steps, and the reverse; both round up.
+int64_t weir_stream_steps(const WeirStreamPlan* stream, int64_t source_steps);
+int64_t weir_source_steps(const WeirStreamPlan* stream, int64_t stream_steps);
+
+/// What an output channel plays in place of a late result, from the source's channels.
+WeirRoute weir_plan_safe_route(const WeirPlan* plan, size_t channel);
+
+#endif

@@ -1,0 +1,110 @@
+#include "server/formats/result.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static WeirStatus cannot_write(const WeirResult* result, WeirError* error)
+{
+  return weir_fail(error, "cannot write %s: %s", result->path, strerror(errno));
+}
+
+WeirStatus weir_result_open(WeirResult* result, const char* path, bool in_place, WeirError* error)
+{
+  *result = (WeirResult){0};
+  struct stat status;
+  const bool is_stdout = !strcmp(path, "-");
+  const bool exists = !is_stdout && !stat(path, &status);
+  result->seekable = !is_stdout && (!exists || S_ISREG(status.st_mode));
+  // Through a symbolic link, it is the file that is replaced.
+  if (!(exists && result->seekable && realpath(path, result->path)) &&
+      snprintf(result->path, sizeof result->path, "%s", path) >= (int)sizeof result->path) {
+    return weir_refuse(error, "%.200s...: the path is too long", path);
+  }
+  if (result->seekable && !in_place) {
+    snprintf(result->draft, sizeof result->draft, "%s.%ld.part", result->path, (long)getpid());
+  }
+  result->descriptor = is_stdout ? dup(STDOUT_FILENO)
+                                 : open(result->draft[0] ? result->draft : result->path,
+                                        O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (result->descriptor < 0) {
+    const bool bad_path = errno == ENOENT || errno == EISDIR || errno == ENOTDIR || errno == EACCES;
+    cannot_write(result, error);
+    return bad_path ? WEIR_BAD_INPUT : WEIR_FAILED;
+  }
+  result->is_open = true;
+  return WEIR_OK;
+}
+
+WeirStatus weir_result_write(WeirResult* result, const void* bytes, size_t size, WeirError* error)
+{
+  for (size_t done = 0; done < size;) {
+    const ssize_t written = write(result->descriptor, (const char*)bytes + done, size - done);
+    if (written < 0 && errno != EINTR) {
+      return cannot_write(result, error);
+    }
+    done += written > 0 ? (size_t)written : 0;
+  }
+  return WEIR_OK;
+}
+
+WeirStatus weir_result_commit(WeirResult* result, WeirError* error)
+{
+  if (result->draft[0] && (fsync(result->descriptor) || rename(result->draft, result->path))) {
+    return cannot_write(result, error);
+  }
+  result->is_open = false;
+  return close(result->descriptor) ? cannot_write(result, error) : WEIR_OK;
+}
+
+void weir_result_discard(WeirResult* result)
+{
+  if (result->is_open) {
+    result->is_open = false;
+    close(result->descriptor);
+    if (result->draft[0]) {
+      unlink(result->draft);
+    }
+  }
+}
+
+static bool same_node(const struct stat* a, const struct stat* b)
+{
+  return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool weir_same_file(const char* a, const char* b)
+{
+  struct stat status[2];
+  if (!stat(a, &status[0]) && !stat(b, &status[1])) {
+    return S_ISREG(status[0].st_mode) && same_node(&status[0], &status[1]);
+  }
+  char names[2][PATH_MAX];
+  char folders[2][PATH_MAX];
+  for (size_t i = 0; i < 2; ++i) {
+    snprintf(names[i], PATH_MAX, "%s", i ? b : a);
+    snprintf(folders[i], PATH_MAX, "%s", i ? b : a);
+  }
+  return !strcmp(basename(names[0]), basename(names[1])) &&
+         !stat(dirname(folders[0]), &status[0]) && !stat(dirname(folders[1]), &status[1]) &&
+         same_node(&status[0], &status[1]);
+}
+
+WeirStatus weir_make_folder(const char* path, WeirError* error)
+{
+  char part[PATH_MAX];
+  for (size_t end = 1; end <= strlen(path) && end < sizeof part; ++end) {
+    if (path[end] == '/' || !path[end]) {
+      snprintf(part, sizeof part, "%.*s", (int)end, path);
+      if (mkdir(part, 0777) && errno != EEXIST) {
+        return weir_refuse(error, "cannot make the folder %s: %s", part, strerror(errno));
+      }
+    }
+  }
+  return WEIR_OK;
+}

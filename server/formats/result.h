@@ -1,0 +1,35 @@
+// A result file that appears whole or not at all: it is written aside, then renamed.
+#ifndef WEIR_RESULT_H
+#define WEIR_RESULT_H
+
+#include "dsp/core/status.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+  int descriptor;
+  bool is_open;
+  bool seekable;
+  char path[PATH_MAX];
+  char draft[PATH_MAX + 32]; ///< Empty if the result is written where it stays.
+} WeirResult;
+
+/// "-" is standard output. That, a pipe, a device, and any file `in_place` are written directly.
+WeirStatus weir_result_open(WeirResult* result, const char* path, bool in_place, WeirError* error);
+
+WeirStatus weir_result_write(WeirResult* result, const void* bytes, size_t size, WeirError* error);
+
+WeirStatus weir_result_commit(WeirResult* result, WeirError* error);
+
+/// Removes the draft. Does nothing to a result that is committed, or zeroed and never opened.
+void weir_result_discard(WeirResult* result);
+
+/// Whether two paths are one file, or would be once written.
+bool weir_same_file(const char* a, const char* b);
+
+/// Makes a folder and any that lead to it.
+WeirStatus weir_make_folder(const char* path, WeirError* error);
+
+#endif

@@ -1,0 +1,61 @@
+// Sound files, through libsndfile.
+#ifndef WEIR_SOUND_H
+#define WEIR_SOUND_H
+
+#include "dsp/core/format.h"
+
+typedef struct WeirSoundReader WeirSoundReader;
+typedef struct WeirSoundWriter WeirSoundWriter;
+
+typedef struct {
+  WeirFormat format;
+  int64_t length; ///< Frames; −1 if unknown, as on a pipe.
+  const char* container;
+  const char* encoding;
+} WeirSoundInfo;
+
+/// "-" is standard input.
+WeirStatus weir_sound_open(const char* path, WeirSoundReader** reader, WeirSoundInfo* info,
+                           WeirError* error);
+
+/// Reads up to `*frames` interleaved frames, and sets how many came; fewer is the end, with a
+/// warning if the header promised more.
+WeirStatus weir_sound_read(WeirSoundReader* reader, float* samples, size_t* frames,
+                           WeirError* error);
+
+void weir_sound_close(WeirSoundReader* reader);
+
+typedef enum {
+  WEIR_ENCODING_AUTO, ///< 32-bit float, or 24-bit where the container has no floats.
+  WEIR_ENCODING_FLOAT32,
+  WEIR_ENCODING_FLOAT64,
+  WEIR_ENCODING_INT16,
+  WEIR_ENCODING_INT24,
+  WEIR_ENCODING_INT32,
+} WeirEncoding;
+
+/// In the order above, ending with NULL.
+extern const char* const weir_encoding_names[];
+
+/// Refuses what `weir_sound_create` could not write.
+WeirStatus weir_sound_check(const char* path, const WeirFormat* format, WeirEncoding encoding,
+                            WeirError* error);
+
+/// The container follows the extension: flac, aiff, w64, caf, else WAV, which becomes RF64 past
+/// 4 GB. A pipe gets WAV of unknown length. A `live` file is written in place and is always
+/// readable.
+WeirStatus weir_sound_create(const char* path, const WeirFormat* format, WeirEncoding encoding,
+                             bool live, WeirSoundWriter** writer, WeirError* error);
+
+WeirStatus weir_sound_write(WeirSoundWriter* writer, const WeirFrame* frame, WeirError* error);
+
+WeirStatus weir_sound_commit(WeirSoundWriter* writer, WeirError* error);
+
+/// Removes the file unless it is committed or live.
+void weir_sound_discard(WeirSoundWriter* writer);
+
+/// Writes one frame as a whole file.
+WeirStatus weir_sound_save(const char* path, const WeirFormat* format, const WeirFrame* frame,
+                           WeirError* error);
+
+#endif

@@ -1,0 +1,212 @@
+#include "server/formats/sound.h"
+
+#include "dsp/core/util.h"
+#include "server/engine/log.h"
+#include "server/formats/result.h"
+
+#include <errno.h>
+#include <math.h>
+#include <sndfile.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { CHUNK_SAMPLES = 1 << 16 };
+
+struct WeirSoundWriter {
+  WeirResult result;
+  SNDFILE* file;
+  size_t channels;
+  bool clips; ///< The encoding ends at full scale.
+  uint64_t clipped;
+  float chunk[CHUNK_SAMPLES];
+};
+
+const char* const weir_encoding_names[] = {"auto",  "float32", "float64", "int16",
+                                           "int24", "int32",   NULL};
+
+static const struct {
+  int subtype;
+  uint32_t bytes;
+} encodings[] = {{SF_FORMAT_FLOAT, 4},  {SF_FORMAT_FLOAT, 4},  {SF_FORMAT_DOUBLE, 8},
+                 {SF_FORMAT_PCM_16, 2}, {SF_FORMAT_PCM_24, 3}, {SF_FORMAT_PCM_32, 4}};
+
+static SF_INFO header_for(const char* path, const WeirFormat* format, WeirEncoding encoding)
+{
+  static const struct {
+    const char* extension;
+    int container;
+  } containers[] = {{".flac", SF_FORMAT_FLAC},
+                    {".aiff", SF_FORMAT_AIFF},
+                    {".aif", SF_FORMAT_AIFF},
+                    {".w64", SF_FORMAT_W64},
+                    {".caf", SF_FORMAT_CAF}};
+  const char* const extension = strrchr(path, '.');
+  int container = SF_FORMAT_RF64;
+  for (size_t i = 0; extension && i < WEIR_COUNT(containers); ++i) {
+    container =
+        strcasecmp(extension, containers[i].extension) ? container : containers[i].container;
+  }
+  if (container == SF_FORMAT_FLAC && encoding == WEIR_ENCODING_AUTO) {
+    encoding = WEIR_ENCODING_INT24;
+  }
+  return (SF_INFO){.samplerate = (int)lround(format->rate_hz),
+                   .channels = (int)weir_audio_channels(format),
+                   .format = container | encodings[encoding].subtype};
+}
+
+WeirStatus weir_sound_check(const char* path, const WeirFormat* format, WeirEncoding encoding,
+                            WeirError* error)
+{
+  const SF_INFO header = header_for(path, format, encoding);
+  if (header.samplerate != format->rate_hz) {
+    return weir_refuse(error, "%s: a sound file needs a whole sample rate, not %.10g Hz", path,
+                       format->rate_hz);
+  }
+  if (!sf_format_check(&header)) {
+    return weir_refuse(error,
+                       "%s: this kind of file cannot hold %d channels of %s samples; WAV can", path,
+                       header.channels, weir_encoding_names[encoding]);
+  }
+  return WEIR_OK;
+}
+
+/// libsndfile will not write WAV to a pipe, so this is the header that streaming programs use.
+static WeirStatus write_stream_header(WeirSoundWriter* writer, SF_INFO* header,
+                                      WeirEncoding encoding, WeirError* error)
+{
+  const uint32_t bytes = encodings[encoding].bytes;
+  const uint32_t channels = (uint32_t)header->channels;
+  const uint32_t rate = (uint32_t)header->samplerate;
+  const uint32_t tag = encoding <= WEIR_ENCODING_FLOAT64 ? 3 : 1;
+  const uint32_t fields[] = {16, tag | channels << 16, rate, rate * channels * bytes,
+                             channels * bytes | 8 * bytes << 16};
+  unsigned char text[] = "RIFF\xFF\xFF\xFF\xFFWAVEfmt ....................data\xFF\xFF\xFF\xFF";
+  for (size_t i = 0; i < sizeof fields; ++i) {
+    text[16 + i] = (unsigned char)(fields[i / 4] >> 8 * (i % 4));
+  }
+  header->format = SF_FORMAT_RAW | SF_ENDIAN_LITTLE | encodings[encoding].subtype;
+  return weir_result_write(&writer->result, text, sizeof text - 1, error);
+}
+
+// libsndfile's own descriptor I/O refuses a standard output that is a file already written to.
+static sf_count_t stream_write(const void* bytes, sf_count_t count, void* writer)
+{
+  WeirError ignored;
+  return weir_result_write(&((WeirSoundWriter*)writer)->result, bytes, (size_t)count, &ignored)
+             ? 0
+             : count;
+}
+
+static sf_count_t stream_place(void* writer)
+{
+  (void)writer;
+  return 0;
+}
+
+static sf_count_t stream_seek(sf_count_t offset, int whence, void* writer)
+{
+  (void)offset;
+  (void)whence;
+  return stream_place(writer);
+}
+
+static WeirStatus start(WeirSoundWriter* writer, const char* path, SF_INFO header,
+                        WeirEncoding encoding, bool live, WeirError* error)
+{
+  static SF_VIRTUAL_IO stream = {stream_place, stream_seek, NULL, stream_write, stream_place};
+  WEIR_TRY(weir_result_open(&writer->result, path, live, error));
+  if (writer->result.seekable) {
+    writer->file = sf_open_fd(writer->result.descriptor, SFM_WRITE, &header, SF_FALSE);
+  } else {
+    WEIR_TRY(write_stream_header(writer, &header, encoding, error));
+    writer->file = sf_open_virtual(&stream, SFM_WRITE, &header, writer);
+  }
+  if (!writer->file) {
+    return weir_fail(error, "cannot write %s: %s", path, sf_strerror(NULL));
+  }
+  const int subtype = header.format & SF_FORMAT_SUBMASK;
+  writer->clips = subtype != SF_FORMAT_FLOAT && subtype != SF_FORMAT_DOUBLE;
+  writer->channels = (size_t)header.channels;
+  sf_command(writer->file, SFC_SET_CLIPPING, NULL, writer->clips);
+  sf_command(writer->file, SFC_SET_UPDATE_HEADER_AUTO, NULL, live);
+  if ((header.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_RF64) {
+    sf_command(writer->file, SFC_RF64_AUTO_DOWNGRADE, NULL, SF_TRUE);
+  }
+  return WEIR_OK;
+}
+
+WeirStatus weir_sound_create(const char* path, const WeirFormat* format, WeirEncoding encoding,
+                             bool live, WeirSoundWriter** writer, WeirError* error)
+{
+  WEIR_TRY(weir_sound_check(path, format, encoding, error));
+  if (!(*writer = calloc(1, sizeof **writer))) {
+    return weir_no_memory(error);
+  }
+  const WeirStatus status =
+      start(*writer, path, header_for(path, format, encoding), encoding, live, error);
+  if (status != WEIR_OK) {
+    weir_sound_discard(*writer);
+    *writer = NULL;
+  }
+  return status;
+}
+
+WeirStatus weir_sound_write(WeirSoundWriter* writer, const WeirFrame* frame, WeirError* error)
+{
+  const size_t channels = writer->channels;
+  for (size_t done = 0; done < frame->steps;) {
+    const size_t count = WEIR_MIN(frame->steps - done, CHUNK_SAMPLES / channels);
+    for (size_t channel = 0; channel < channels; ++channel) {
+      const float* const row = weir_audio_row(frame, channel) + done;
+      for (size_t n = 0; n < count; ++n) {
+        writer->chunk[n * channels + channel] = row[n];
+        writer->clipped += writer->clips && fabsf(row[n]) > 1;
+      }
+    }
+    errno = 0;
+    if (sf_writef_float(writer->file, writer->chunk, (sf_count_t)count) != (sf_count_t)count) {
+      return weir_fail(error, "cannot write %s: %s", writer->result.path,
+                       errno ? strerror(errno) : sf_strerror(writer->file));
+    }
+    done += count;
+  }
+  return WEIR_OK;
+}
+
+WeirStatus weir_sound_commit(WeirSoundWriter* writer, WeirError* error)
+{
+  const int closed = sf_close(writer->file);
+  writer->file = NULL;
+  if (closed) {
+    return weir_fail(error, "cannot write %s: %s", writer->result.path, sf_error_number(closed));
+  }
+  if (writer->clipped) {
+    weir_log(WEIR_LOG_WARNING, "%s: %llu samples were clipped; a float encoding would keep them",
+             writer->result.path, (unsigned long long)writer->clipped);
+  }
+  return weir_result_commit(&writer->result, error);
+}
+
+void weir_sound_discard(WeirSoundWriter* writer)
+{
+  if (!writer) {
+    return;
+  }
+  if (writer->file) {
+    sf_close(writer->file);
+  }
+  weir_result_discard(&writer->result);
+  free(writer);
+}
+
+WeirStatus weir_sound_save(const char* path, const WeirFormat* format, const WeirFrame* frame,
+                           WeirError* error)
+{
+  WeirSoundWriter* writer = NULL;
+  WEIR_TRY(weir_sound_create(path, format, WEIR_ENCODING_AUTO, false, &writer, error));
+  WeirStatus status = weir_sound_write(writer, frame, error);
+  status = status == WEIR_OK ? weir_sound_commit(writer, error) : status;
+  weir_sound_discard(writer);
+  return status;
+}

@@ -1,0 +1,86 @@
+#include "server/sinks/sink.h"
+
+#include "server/formats/result.h"
+
+#include <string.h>
+
+// The sink list: a new sink needs one entry here.
+#define SINKS(X) X(file) X(clips) X(product)
+
+#define DECLARE(name) extern const WeirSinkType weir_##name##_sink;
+#define DESCRIPTOR(name) &weir_##name##_sink,
+#define NAME(name) #name,
+
+SINKS(DECLARE)
+
+const WeirSinkType* const weir_sinks[] = {SINKS(DESCRIPTOR) NULL};
+
+const WeirSinkType* weir_sink_find(const char* name, WeirError* error)
+{
+  static const char* const names[] = {SINKS(NAME) NULL};
+  const int index = weir_name_find(names, name, "sink", error);
+  return index < 0 ? NULL : weir_sinks[index];
+}
+
+/// Every sink's first parameter is where it writes.
+static const char* destination(const WeirSection* sink)
+{
+  return weir_value_text(&sink->values[0]);
+}
+
+WeirStatus weir_protect_inputs(const WeirConfig* config, const char* path, WeirError* error)
+{
+  const WeirSection* const source = &config->source;
+  const char* const target = strcmp(path, "-") ? path : "/dev/stdout";
+  bool is_input =
+      config->path && strcmp(config->path, "-") != 0 && weir_same_file(target, config->path);
+  for (size_t key = 0; key < source->n_own; ++key) {
+    const WeirValue* const value = &source->values[key];
+    for (size_t i = 0; source->params[key].type == WEIR_PARAM_PATHS && i < value->n_texts; ++i) {
+      is_input |=
+          weir_same_file(target, strcmp(value->texts[i], "-") ? value->texts[i] : "/dev/stdin");
+    }
+  }
+  return is_input ? weir_refuse(error, "%s is an input, and will not be overwritten", path)
+                  : WEIR_OK;
+}
+
+static WeirStatus check_sink(const WeirConfig* config, const WeirPlan* plan, size_t index,
+                             WeirError* error)
+{
+  const WeirSection* const sink = &config->sinks[index];
+  WEIR_TRY(weir_protect_inputs(config, destination(sink), error));
+  for (size_t other = 0; other < index; ++other) {
+    if (weir_same_file(destination(sink), destination(&config->sinks[other]))) {
+      return weir_refuse(error, "%s is already written by %s", destination(sink),
+                         config->sinks[other].name);
+    }
+  }
+  size_t stream = 0;
+  WEIR_TRY(weir_config_sink_stream(config, sink, &stream, error));
+  return ((const WeirSinkType*)sink->descriptor)->check(sink->values, plan, stream, error);
+}
+
+WeirStatus weir_sinks_check(const WeirConfig* config, const WeirPlan* plan, WeirError* error)
+{
+  for (size_t i = 0; i < config->n_sinks; ++i) {
+    const WeirStatus status = check_sink(config, plan, i, error);
+    if (status != WEIR_OK) {
+      if (config->path) {
+        weir_section_locate(config, &config->sinks[i], error);
+      }
+      return status;
+    }
+  }
+  return WEIR_OK;
+}
+
+bool weir_sinks_use_stdout(const WeirConfig* config)
+{
+  for (size_t i = 0; i < config->n_sinks; ++i) {
+    if (!strcmp(destination(&config->sinks[i]), "-")) {
+      return true;
+    }
+  }
+  return false;
+}
