@@ -1,0 +1,112 @@
+# make            the program, at build/bin/weir, and the CUDA back end if nvcc is there
+# make demo       cancels echo in a simulated room, into build/demo
+# make test       the tests that need no card
+# make test-gpu   the tests on a card; fails without one
+# make lint       formatting and static checks (make format mends the first)
+#
+# CUDA=0          leave the CUDA back end out
+# CUDA_ARCH=90    build it for one architecture only
+# WERROR=1        warnings are errors
+# SANITIZE=...    address,undefined or thread; give each its own BUILD folder
+# INSTALL_DEPS=0  only name missing packages, and do not install them
+
+RELEASE := 0.1.0
+BUILD ?= build
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+CUDA ?= $(if $(NVCC),1,0)
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+INSTALL_DEPS ?= 1
+CFLAGS ?= -O3 -g
+export INSTALL_DEPS PYTHON
+
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
+# Expanded late, once the packages are there.
+PACKAGES := fftw3f sndfile soxr yaml-0.1 jansson jack portaudio-2.0 cairo speexdsp
+INCLUDES = -I. $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lliquid -lm -ldl
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+            -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+LANGUAGE = -std=c11 -D_GNU_SOURCE -DWEIR_RELEASE='"$(RELEASE)"' -fopenmp-simd $(INCLUDES) $(CPPFLAGS)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -fPIC -pthread -fno-math-errno \
+          -fno-trapping-math $(CFLAGS)
+LINK = $(CC) $(SANITIZERS) -pthread $(LDFLAGS)
+
+find_sources = $(sort $(shell find $(1) -name '$(2)'))
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
+
+X86_ONLY := dsp/core/kernels_avx2.c dsp/core/kernels_avx512.c
+NOT_HERE := $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),,$(X86_ONLY))
+DSP := $(call objects,$(filter-out $(NOT_HERE),$(call find_sources,dsp,*.c)))
+SERVER := $(call objects,$(call find_sources,server,*.c))
+TOOLS := $(call objects,$(call find_sources,tools,*.c))
+GPU := $(call objects,$(call find_sources,gpu,*.cu))
+WEIR := $(BUILD)/bin/weir
+BACKEND := $(BUILD)/lib/libweir-cuda.so
+
+.PHONY: all demo clean packages
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(WEIR) $(if $(filter 1,$(CUDA)),$(BACKEND))
+
+packages:
+	@scripts/packages.sh build $(if $(filter test% lint format,$(MAKECMDGOALS)),test) \
+	  $(if $(filter lint format,$(MAKECMDGOALS)),lint)
+
+$(BUILD)/obj/%.c.o: %.c Makefile | packages
+	@mkdir -p $(@D)
+	@echo "  CC    $<"
+	@$(COMPILE) $(INSTRUCTIONS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/dsp/core/kernels_avx2.c.o: INSTRUCTIONS := -mavx2 -mfma
+$(BUILD)/obj/dsp/core/kernels_avx512.c.o: INSTRUCTIONS := -mavx512f
+
+$(BUILD)/lib/libweir.a: $(DSP) $(SERVER)
+	@mkdir -p $(@D)
+	@rm -f $@ && $(AR) qcs $@ $^
+
+$(WEIR): $(TOOLS) $(BUILD)/lib/libweir.a
+	@mkdir -p $(@D)
+	@echo "  LINK  $@"
+	@$(LINK) $^ $(LIBRARIES) -o $@
+
+# Machine code for every architecture from sm_75 on, and PTX for those still to come.
+CUDA_ARCH ?= $(shell $(NVCC) --list-gpu-code | sed 's/sm_//' | sort -n | awk '$$1 >= 75')
+GENCODE = $(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+          -gencode arch=compute_$(lastword $(CUDA_ARCH)),code=compute_$(lastword $(CUDA_ARCH))
+
+# Changes only when the list does, so that a new CUDA_ARCH rebuilds.
+$(BUILD)/obj/cuda-arch: packages
+	@mkdir -p $(@D)
+	@echo '$(CUDA_ARCH)' | cmp -s - $@ || echo '$(CUDA_ARCH)' >$@
+
+$(BUILD)/obj/%.cu.o: %.cu Makefile $(BUILD)/obj/cuda-arch
+	@mkdir -p $(@D)
+	@echo "  NVCC  $<"
+	@$(NVCC) -std=c++17 -O3 -lineinfo -ftz=true --threads 0 -I. $(GENCODE) \
+	  $(if $(WERROR),-Werror all-warnings) -Xcompiler -fPIC,-fvisibility=hidden,-Wall \
+	  -MMD -MP -c $< -o $@
+
+$(BACKEND): $(GPU) $(call objects,dsp/core/status.c)
+	@mkdir -p $(@D)
+	@echo "  LINK  $@"
+	@$(NVCC) -shared -Wno-deprecated-gpu-targets -Xlinker --no-undefined,--exclude-libs,ALL $^ -o $@
+
+demo: all
+	$(WEIR) sim room -o $(BUILD)/demo --signal voice --taps 2048 --delay-ms 120 --drift-ppm 60 \
+	  --jump-s 8 --talk-s 15
+	$(WEIR) aec --ref $(BUILD)/demo/far.wav --mic $(BUILD)/demo/mic.wav -o $(BUILD)/demo/clean.wav \
+	  --plot $(BUILD)/demo/convergence.png
+	@echo "The room changes at 8 s, and someone near the microphone talks from 15 s."
+	@echo "Hear $(BUILD)/demo/mic.wav, then clean.wav, and look at convergence.png."
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+-include $(patsubst %.o,%.d,$(DSP) $(SERVER) $(TOOLS) $(GPU) $(TEST_OBJECTS))

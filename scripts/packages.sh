@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Makes sure that the packages for some of the groups build, test and lint are there.
+# On Debian and Ubuntu it installs what is missing, unless INSTALL_DEPS=0; elsewhere it lists them.
+set -euo pipefail
+
+missing=()
+
+# need PACKAGE COMMAND...: the package is missing unless the command succeeds.
+need() {
+  local package=$1
+  shift
+  "$@" >/dev/null 2>&1 || missing+=("$package")
+}
+
+library() { need "$1" pkg-config --exists "$2"; }
+program() { need "$1" command -v "$2"; }
+module() {
+  need "$1" "${PYTHON:-python3}" -c "import importlib.util as u, sys; sys.exit(not u.find_spec('$2'))"
+}
+has_header() { printf '#include <%s>\n' "$1" | "${CC:-cc}" -E -x c -; }
+
+for group in "$@"; do
+  case $group in
+  build)
+    need build-essential has_header stdio.h
+    program pkg-config pkg-config
+    library libfftw3-dev fftw3f
+    library libsndfile1-dev sndfile
+    library libsoxr-dev soxr
+    library libyaml-dev yaml-0.1
+    library libjansson-dev jansson
+    library libjack-jackd2-dev jack
+    library portaudio19-dev portaudio-2.0
+    library libcairo2-dev cairo
+    library libspeexdsp-dev speexdsp
+    need libliquid-dev has_header liquid/liquid.h
+    ;;
+  test)
+    library libcmocka-dev cmocka
+    program jackd2 jackd
+    module python3-pytest pytest
+    module python3-numpy numpy
+    module python3-scipy scipy
+    ;;
+  lint)
+    program clang-format clang-format
+    program clang-tidy clang-tidy
+    program shellcheck shellcheck
+    module python3-venv ensurepip
+    ;;
+  *)
+    echo "packages.sh: unknown group $group; use build, test or lint" >&2
+    exit 2
+    ;;
+  esac
+done
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+if [ "${INSTALL_DEPS:-1}" = 0 ] || ! command -v apt-get >/dev/null; then
+  echo "Install these packages (Debian's names), then run make again: ${missing[*]}" >&2
+  exit 1
+fi
+
+echo "Installing with apt-get (INSTALL_DEPS=0 forbids this): ${missing[*]}"
+as_root=(env DEBIAN_FRONTEND=noninteractive)
+[ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}"

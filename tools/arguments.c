@@ -1,0 +1,195 @@
+#include "tools/command.h"
+
+#include "dsp/core/block.h"
+#include "dsp/core/util.h"
+#include "server/engine/device.h"
+#include "server/engine/log.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { HELP, JSON, QUIET, DEVICE, THREADS, SET, PRINT_CONFIG, N_COMMON };
+enum { LONGEST_FLAG = 32 };
+
+static const struct {
+  const char* name;
+  const char* value; ///< NULL for a switch.
+  const char* help;
+} common[N_COMMON] = {
+    [HELP] = {"--help", NULL, "Show this."},
+    [JSON] = {"--json", NULL, "Print a summary as JSON on standard output."},
+    [QUIET] = {"--quiet", NULL, "Print only warnings and errors."},
+    [DEVICE] = {"--device", "auto|cpu|cuda[:N]", "Where to run."},
+    [THREADS] = {"--threads", "N", "CPU threads."},
+    [SET] = {"--set", "NAME.KEY=VALUE", "Change one setting of the pipeline. May be repeated."},
+    [PRINT_CONFIG] = {"--print-config", NULL, "Print the pipeline as YAML instead."},
+};
+
+static size_t common_count(const Command* command)
+{
+  return command->builds_pipeline ? N_COMMON : SET;
+}
+
+static void spell(const WeirParam* param, char* flag)
+{
+  snprintf(flag, LONGEST_FLAG, "--%s", param->name);
+  for (char* at = strchr(flag, '_'); at; at = strchr(at, '_')) {
+    *at = '-';
+  }
+}
+
+static size_t gather_flags(const Command* command, Arguments* arguments)
+{
+  size_t count = arguments->n_own = command->flags ? weir_param_count(command->flags) : 0;
+  for (size_t i = 0; i < count; ++i) {
+    arguments->flags[i] = command->flags[i];
+  }
+  WeirError ignored;
+  const WeirBlock* const block = command->block ? weir_block_find(command->block, &ignored) : NULL;
+  for (const WeirParam* param = block ? block->params : NULL; param && param->name; ++param) {
+    if (weir_param_find(command->flags, param->name, &ignored) < 0) {
+      arguments->flags[count++] = *param;
+    }
+  }
+  return count;
+}
+
+static WeirStatus take_common(Arguments* arguments, size_t flag, const char* value,
+                              WeirError* error)
+{
+  arguments->help |= flag == HELP;
+  arguments->json |= flag == JSON;
+  arguments->print_config |= flag == PRINT_CONFIG;
+  weir_log_level = flag == QUIET ? WEIR_LOG_WARNING : weir_log_level;
+  if (flag == SET) {
+    arguments->assignments[arguments->n_assignments++] = value;
+  } else if (flag == DEVICE) {
+    WeirDeviceKind kind = WEIR_DEVICE_AUTO;
+    int index = 0;
+    return weir_device_parse(arguments->device = value, &kind, &index, error);
+  } else if (flag == THREADS) {
+    WeirValue threads = {0};
+    const WeirStatus status =
+        weir_value_add(&threads, &weir_top_params[WEIR_THREADS], arguments->threads = value, error);
+    weir_value_clear(&threads);
+    return status;
+  }
+  return WEIR_OK;
+}
+
+WeirStatus arguments_parse(const Command* command, char** words, size_t count, Arguments* arguments,
+                           WeirError* error)
+{
+  *arguments = (Arguments){.operands = words, .assignments = calloc(count + 1, sizeof(char*))};
+  if (!arguments->assignments) {
+    return weir_no_memory(error);
+  }
+  const size_t n_flags = gather_flags(command, arguments);
+  char spelt[MOST_FLAGS][LONGEST_FLAG];
+  const char* names[MOST_FLAGS + N_COMMON + 1] = {NULL};
+  for (size_t i = 0; i < n_flags; ++i) {
+    spell(&arguments->flags[i], spelt[i]);
+    names[i] = spelt[i];
+  }
+  for (size_t i = 0; i < common_count(command); ++i) {
+    names[n_flags + i] = common[i].name;
+  }
+
+  bool flags_ended = false;
+  for (size_t i = 0; i < count; ++i) {
+    char* const word = words[i];
+    if (flags_ended || word[0] != '-' || !word[1]) {
+      words[arguments->n_operands++] = word;
+      continue;
+    }
+    if ((flags_ended = !strcmp(word, "--"))) {
+      continue;
+    }
+    char* value = word;
+    strsep(&value, "=");
+    const char* const name = !strcmp(word, "-o")   ? "--output"
+                             : !strcmp(word, "-h") ? "--help"
+                                                   : word;
+    const int found = weir_name_find(names, name, "flag", error);
+    if (found < 0) {
+      return WEIR_BAD_INPUT;
+    }
+    const size_t flag = (size_t)found;
+    const bool takes_value = flag < n_flags || common[flag - n_flags].value;
+    if (takes_value && !value && i + 1 < count) {
+      value = words[++i];
+    }
+    if (takes_value != (value != NULL)) {
+      return weir_refuse(error, "%s takes %s value", word, takes_value ? "a" : "no");
+    }
+    const WeirStatus status = flag < n_flags ? weir_value_add(&arguments->values[flag],
+                                                              &arguments->flags[flag], value, error)
+                                             : take_common(arguments, flag - n_flags, value, error);
+    if (status != WEIR_OK) {
+      weir_error_locate(error, "%s", word);
+      return status;
+    }
+    if (flag < n_flags) {
+      arguments->given[flag] = true;
+    }
+  }
+
+  for (size_t i = 0; i < n_flags && !arguments->help; ++i) {
+    if (!arguments->flags[i].preset && !*weir_value_text(&arguments->values[i])) {
+      return weir_refuse(error, "%s is missing; usage: weir %s %s", names[i], command->name,
+                         command->usage);
+    }
+  }
+  if (!arguments->help && (arguments->n_operands < command->least_operands ||
+                           arguments->n_operands > command->most_operands)) {
+    return weir_refuse(error, "usage: weir %s %s", command->name, command->usage);
+  }
+  return weir_values_preset(arguments->values, arguments->flags, error);
+}
+
+void arguments_clear(Arguments* arguments)
+{
+  for (size_t i = 0; i < MOST_FLAGS; ++i) {
+    weir_value_clear(&arguments->values[i]);
+  }
+  free((void*)arguments->assignments);
+}
+
+void arguments_print_help(const Command* command, const Arguments* arguments)
+{
+  printf("usage: weir %s %s\n\n%s\n\n", command->name, command->usage, command->help);
+  for (const WeirParam* param = arguments->flags; param->name; ++param) {
+    char flag[LONGEST_FLAG];
+    spell(param, flag);
+    const bool has_default = param->preset && *param->preset;
+    printf("  %s%s", strcmp(param->name, "output") ? "" : "-o, ", flag);
+    for (size_t i = 0; param->choices && param->choices[i]; ++i) {
+      printf("%c%s", i ? '|' : ' ', param->choices[i]);
+    }
+    printf("%s\n      %s%s%s%s\n",
+           param->choices                   ? ""
+           : param->type == WEIR_PARAM_BOOL ? " on|off"
+           : param->type <= WEIR_PARAM_REAL ? " N"
+                                            : " PATH",
+           param->help, has_default ? " Default: " : "", has_default ? param->preset : "",
+           has_default ? "." : "");
+  }
+  for (size_t i = JSON; i < common_count(command); ++i) {
+    printf("  %s %s\n      %s\n", common[i].name, common[i].value ? common[i].value : "",
+           common[i].help);
+  }
+}
+
+WeirStatus arguments_apply(const Arguments* arguments, WeirConfig* config, WeirError* error)
+{
+  if (arguments->device) {
+    WEIR_TRY(weir_section_set(&config->top, "device", &arguments->device, 1, error));
+  }
+  if (arguments->threads) {
+    WEIR_TRY(weir_section_set(&config->top, "threads", &arguments->threads, 1, error));
+  }
+  for (size_t i = 0; i < arguments->n_assignments; ++i) {
+    WEIR_TRY(weir_config_set(config, arguments->assignments[i], error));
+  }
+  return weir_config_complete(config, error);
+}

@@ -1,0 +1,59 @@
+// The benchmarks behind `weir bench`. docs/performance.md gives each one's method.
+#ifndef WEIR_BENCH_H
+#define WEIR_BENCH_H
+
+#include "tools/bench/rig.h"
+
+#include <jansson.h>
+#include <math.h>
+
+typedef struct {
+  const char* name;   ///< Of the benchmark that is running.
+  const char* device; ///< "cpu", or the card.
+  const char* data;   ///< The folder of real recordings; "" if there is none.
+  double seconds;     ///< Of each paced run.
+  json_t* figures;
+  bool silent;
+} Bench;
+
+/// NAN stands for no baseline, or no floor.
+typedef struct {
+  const char* what;
+  const char* unit;
+  double value;
+  double baseline;
+  const char* baseline_is;
+  double floor;
+  const char* floor_is;
+} Figure;
+
+void bench_report(Bench* bench, Figure figure);
+
+static inline void bench_report_alone(Bench* bench, const char* what, const char* unit,
+                                      double value)
+{
+  bench_report(bench, (Figure){what, unit, value, NAN, NULL, NAN, NULL});
+}
+
+/// Times the best of a few calls.
+double bench_best_time(void (*work)(void* context), void* context, int tries);
+
+/// Times one copy: to the card, within it or from it, as the queue says.
+WeirStatus bench_time_copy(const Bench* bench, WeirQueue queue, size_t bytes, double* seconds,
+                           WeirError* error);
+
+/// Runs speexdsp's canceller, without its preprocessor, on loudspeakers followed by microphones.
+/// `output` has a row for each microphone. Gives the CPU time of the cancelling alone.
+WeirStatus speex_cancel(const WeirFormat* format, const WeirFrame* input, size_t speakers,
+                        size_t frame, size_t taps, const WeirFrame* output, double* cpu_s,
+                        WeirError* error);
+
+WeirStatus bench_aec_cpu(Bench* bench, WeirError* error);
+WeirStatus bench_aec_room(Bench* bench, WeirError* error);
+WeirStatus bench_aec_real(Bench* bench, WeirError* error);
+WeirStatus bench_aec_64(Bench* bench, WeirError* error);
+WeirStatus bench_aec_128(Bench* bench, WeirError* error);
+WeirStatus bench_overlap(Bench* bench, WeirError* error);
+WeirStatus bench_failover(Bench* bench, WeirError* error);
+
+#endif

@@ -1,0 +1,65 @@
+// The subcommands of `weir`, and their arguments.
+#ifndef WEIR_COMMAND_H
+#define WEIR_COMMAND_H
+
+#include "server/config/config.h"
+
+#include <jansson.h>
+
+enum { MOST_FLAGS = 2 * WEIR_MAX_PARAMS };
+
+typedef struct {
+  WeirParam flags[MOST_FLAGS + 1]; ///< The command's own first.
+  WeirValue values[MOST_FLAGS];    ///< With their defaults.
+  bool given[MOST_FLAGS];
+  size_t n_own;
+  char** operands;
+  size_t n_operands;
+  const char** assignments; ///< From --set.
+  size_t n_assignments;
+  const char* device; ///< Each NULL if not given.
+  const char* threads;
+  bool json, print_config, help;
+} Arguments;
+
+typedef struct {
+  const char* name;
+  const char* usage;
+  const char* help;
+  const WeirParam* flags; ///< `tail_ms` is --tail-ms, and `output` is also -o. May be NULL.
+  const char* block;      ///< For a shorthand: its other parameters become flags too.
+  bool builds_pipeline;   ///< Takes --set and --print-config.
+  size_t least_operands, most_operands;
+  WeirStatus (*run)(const Arguments* arguments, WeirError* error);
+} Command;
+
+/// Reorders `words`, which the result points into. Clear the result whatever happens.
+WeirStatus arguments_parse(const Command* command, char** words, size_t count, Arguments* arguments,
+                           WeirError* error);
+
+void arguments_clear(Arguments* arguments);
+
+void arguments_print_help(const Command* command, const Arguments* arguments);
+
+/// Applies --device, --threads and --set, and completes the config.
+WeirStatus arguments_apply(const Arguments* arguments, WeirConfig* config, WeirError* error);
+
+/// Runs a config until it ends or a signal stops it, and reports as the arguments ask.
+WeirStatus run_config(const WeirConfig* config, void* opened, const Arguments* arguments,
+                      WeirError* error);
+
+/// Prints and frees a value.
+void print_json(json_t* value);
+
+static inline double number_at(const json_t* object, const char* key)
+{
+  return json_number_value(json_object_get(object, key));
+}
+
+static inline const char* text_at(const json_t* object, const char* key)
+{
+  const char* const text = json_string_value(json_object_get(object, key));
+  return text ? text : "";
+}
+
+#endif

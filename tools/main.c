@@ -1,0 +1,82 @@
+// The `weir` command.
+#include "tools/command.h"
+
+#include "dsp/core/util.h"
+#include "server/engine/log.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#define COMMANDS(X) X(aec) X(run) X(check) X(blocks) X(devices) X(info) X(sim) X(bench)
+
+#define DECLARE(name) extern const Command name##_command;
+#define DESCRIPTOR(name) &name##_command,
+#define NAME(name) #name,
+
+COMMANDS(DECLARE)
+
+static const Command* const commands[] = {COMMANDS(DESCRIPTOR)};
+
+void print_json(json_t* value)
+{
+  json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
+  putchar('\n');
+  json_decref(value);
+}
+
+static void print_overview(FILE* stream)
+{
+  fputs("Weir, a real-time multichannel DSP server.\n\n", stream);
+  for (size_t i = 0; i < WEIR_COUNT(commands); ++i) {
+    fprintf(stream, "  weir %s %s\n      %s\n", commands[i]->name, commands[i]->usage,
+            commands[i]->help);
+  }
+  fputs("\n`weir COMMAND --help` lists a command's flags.\n", stream);
+}
+
+static WeirStatus dispatch(char** words, size_t count, WeirError* error)
+{
+  static const char* const names[] = {COMMANDS(NAME) NULL};
+  if (!strcmp(words[0], "--help") || !strcmp(words[0], "-h") || !strcmp(words[0], "help")) {
+    print_overview(stdout);
+    return WEIR_OK;
+  }
+  if (!strcmp(words[0], "--version")) {
+    puts("weir " WEIR_RELEASE);
+    return WEIR_OK;
+  }
+  const int index = weir_name_find(names, words[0], "command", error);
+  if (index < 0) {
+    return WEIR_BAD_INPUT;
+  }
+  Arguments arguments;
+  WeirStatus status = arguments_parse(commands[index], words + 1, count - 1, &arguments, error);
+  if (status == WEIR_OK && arguments.help) {
+    arguments_print_help(commands[index], &arguments);
+  } else if (status == WEIR_OK) {
+    status = commands[index]->run(&arguments, error);
+  }
+  arguments_clear(&arguments);
+  return status;
+}
+
+int main(int argc, char** argv)
+{
+  if (argc < 2) {
+    print_overview(stderr);
+    return WEIR_BAD_INPUT;
+  }
+  // A closed pipe or a file-size limit is then a failed write, with a message.
+  signal(SIGPIPE, SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN);
+  WeirError error;
+  WeirStatus status = dispatch(argv + 1, (size_t)argc - 1, &error);
+  if (fflush(stdout) && errno != EPIPE && status == WEIR_OK) {
+    status = weir_fail(&error, "cannot write to standard output: %s", strerror(errno));
+  }
+  if (status != WEIR_OK) {
+    weir_log(WEIR_LOG_ERROR, "%s", error.text);
+  }
+  return (int)status;
+}
