@@ -1,0 +1,56 @@
+# Tests and static checks; the top Makefile includes this.
+
+UNIT_SOURCES := $(call find_sources,tests,test_*.c)
+UNITS := $(addprefix $(BUILD)/tests/,$(basename $(notdir $(UNIT_SOURCES))))
+RIG := $(call objects,tools/bench/rig.c tools/sim/room.c tools/sim/voice.c tests/support/support.c)
+MOCK := $(BUILD)/tests/libweir-mock.so
+PLAYER := $(BUILD)/tests/jack_player
+TEST_OBJECTS := $(call objects,$(call find_sources,tests,*.c))
+TEST_PROGRAMS := $(WEIR) $(UNITS) $(MOCK) $(PLAYER)
+PYTEST := WEIR_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -p no:cacheprovider -ra $(PYTEST_ARGS)
+
+.PHONY: test test-gpu test-programs lint format
+
+test-programs: all $(TEST_PROGRAMS)
+
+test: test-programs
+	$(PYTEST) tests
+
+test-gpu: $(BACKEND) $(TEST_PROGRAMS)
+	$(PYTEST) --card tests
+
+define unit
+$(BUILD)/tests/$(basename $(notdir $(1))): $(call objects,$(1)) $(RIG) $(BUILD)/lib/libweir.a
+	@mkdir -p $$(@D)
+	@$$(LINK) $$^ $$(LIBRARIES) -lcmocka -o $$@
+endef
+$(foreach source,$(UNIT_SOURCES),$(eval $(call unit,$(source))))
+
+$(MOCK): $(call objects,tests/support/mock_card.c) $(DSP)
+	@mkdir -p $(@D)
+	@$(LINK) -shared $^ $(LIBRARIES) -o $@
+
+$(PLAYER): $(call objects,tests/support/jack_player.c)
+	@mkdir -p $(@D)
+	@$(LINK) $^ $(LIBRARIES) -o $@
+
+C_SOURCES := $(filter-out $(NOT_HERE),$(call find_sources,dsp server tools tests,*.c))
+FORMATTED := $(foreach pattern,*.[ch] *.cu *.cuh,$(call find_sources,dsp gpu server tools tests,$(pattern)))
+RUFF := $(BUILD)/venv/bin/ruff
+
+$(RUFF): | packages
+	$(PYTHON) -m venv $(BUILD)/venv
+	$(BUILD)/venv/bin/pip install --quiet ruff==0.6.9
+
+tidy/%: | packages
+	@clang-tidy --quiet $* -- $(LANGUAGE) $(if $(findstring _avx,$*),-mavx2 -mfma -mavx512f) 2>/dev/null
+
+lint: $(RUFF) $(addprefix tidy/,$(C_SOURCES))
+	@clang-format --dry-run --Werror $(FORMATTED)
+	shellcheck .ci/run scripts/*.sh
+	$(RUFF) check --no-cache tests
+	$(RUFF) format --no-cache --check tests
+
+format: $(RUFF)
+	@clang-format -i $(FORMATTED)
+	$(RUFF) format --no-cache tests

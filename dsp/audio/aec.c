@@ -264,6 +264,7 @@ static void serve(void* context, size_t item, size_t thread)
   if ((int)item < a->mics) {
     adapt(a, (int)item, scratch);
     aec_serve_microphone(a, &job->io, (int)item, 1, scratch);
+    aec_share_out(a, (int)item);
   } else {
     finder_correlate(a, (int)item - a->mics, scratch);
   }

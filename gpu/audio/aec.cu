@@ -11,6 +11,7 @@
 
 enum {
   THREADS = 256,
+  WIDE_TEAM = 1024,
   PASS_BLOCKS_PER_SM = 2,
   REFILL_PARTS = 16,
   MOST_SHARED_BYTES = 60 << 10,
@@ -170,9 +171,14 @@ static __global__ __launch_bounds__(THREADS) void serve(const __grid_constant__ 
   }
 }
 
-static __global__ void steer(const __grid_constant__ Aec a)
+/// Thread blocks: the steering, then each microphone's shares, which are many and want many threads.
+static __global__ __launch_bounds__(WIDE_TEAM) void steer(const __grid_constant__ Aec a)
 {
-  aec_steer(&a);
+  if (blockIdx.x == 0) {
+    aec_steer(&a);
+  } else {
+    aec_share_out(&a, blockIdx.x - 1);
+  }
 }
 
 /// The context is the number of splits: as many as run at once, so that the pass is one wave.
@@ -207,6 +213,7 @@ static void process(WeirInstance* self, const WeirFrame* in, WeirFrame* out)
   const int sides = a.finder_reach ? 2 : 0;
   const int lags = a.finder_reach ? 2 * a.finder_reach + 1 : 0;
   const int small_team = WEIR_MAX(a.bins / 2, (int)WEIR_WARP);
+  const int share_team = a.refs * a.partitions > WIDE_TEAM ? WIDE_TEAM : THREADS;
   const size_t prepare_bytes = sizeof(float) * (AEC_REFERENCE_SCRATCH * a.bins + 2 * AEC_REACH);
   const size_t adapt_bytes =
       sizeof(float) * WEIR_MAX(4 * THREADS * AEC_SUMS, FINDER_SCRATCH * a.finder_fft.bins);
@@ -216,7 +223,7 @@ static void process(WeirInstance* self, const WeirFrame* in, WeirFrame* out)
     prepare<<<a.refs*(REFILL_PARTS + a.mics), small_team, prepare_bytes, stream>>>(a, io);
     adapt<<<sides + a.mics * splits, THREADS, adapt_bytes, stream>>>(a, io, sides, splits);
     serve<<<a.mics + lags, THREADS, sizeof(float) * a.scratch_floats, stream>>>(a, io, splits);
-    steer<<<1, 2 * AEC_REACH, 0, stream>>>(a);
+    steer<<<1 + a.mics, share_team, 0, stream>>>(a);
   }
 }
 

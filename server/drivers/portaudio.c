@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { INPUT, OUTPUT, CHANNELS, RATE_HZ, PERIOD, BUFFER_MS };
@@ -53,6 +54,24 @@ static PaError initialise_quietly(void)
     close(nowhere);
   }
   return result;
+}
+
+/// PortAudio aborts the process when ALSA has no configuration, so a child tries it first.
+static WeirStatus initialise(WeirError* error)
+{
+  const pid_t child = fork();
+  if (child == 0) {
+    if (initialise_quietly() == paNoError) {
+      Pa_Terminate();
+    }
+    _exit(0);
+  }
+  int outcome = 0;
+  if (child > 0 && waitpid(child, &outcome, 0) == child && WIFSIGNALED(outcome)) {
+    return weir_fail(error, "PortAudio crashes as it starts; is ALSA's alsa.conf installed?");
+  }
+  const PaError result = initialise_quietly();
+  return result == paNoError ? WEIR_OK : weir_fail(error, "PortAudio did not start: %s", Pa_GetErrorText(result));
 }
 
 static WeirStatus find_device(const char* text, bool input, PaDeviceIndex* found, WeirError* error)
@@ -171,10 +190,7 @@ static WeirStatus run(WeirPipeline* pipeline, void* opened, WeirError* error)
   (void)opened;
   WeirSourceInfo source;
   WEIR_TRY(describe(weir_pipeline_config(pipeline), &source, error));
-  const PaError result = initialise_quietly();
-  if (result != paNoError) {
-    return weir_fail(error, "PortAudio did not start: %s", Pa_GetErrorText(result));
-  }
+  WEIR_TRY(initialise(error));
   Stream stream = {.pipeline = pipeline};
   float* const bin = calloc(source.period, sizeof *bin);
   for (size_t channel = 0; channel < WEIR_MAX_CHANNELS; ++channel) {
@@ -199,7 +215,9 @@ static WeirStatus check_outputs(const WeirConfig* config, size_t outputs, WeirEr
 static json_t* list_devices(void)
 {
   json_t* const devices = json_array();
-  if (initialise_quietly() != paNoError) {
+  WeirError error;
+  if (initialise(&error) != WEIR_OK) {
+    weir_log(WEIR_LOG_WARNING, "%s", error.text);
     return devices;
   }
   for (PaDeviceIndex i = 0; i < Pa_GetDeviceCount(); ++i) {

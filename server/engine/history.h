@@ -15,6 +15,10 @@ void weir_history_free(WeirHistory* history);
 /// Real-time safe. Steps that are already there are skipped, and a gap is filled with zeros.
 void weir_history_write(WeirHistory* history, const WeirFrame* frame);
 
+/// For the writer's thread only: one step where it lies. Steps before 0 are zeros until the ring
+/// has gone round.
+WeirFrame weir_history_peek(const WeirHistory* history, int64_t step);
+
 /// One past the newest step.
 int64_t weir_history_end(const WeirHistory* history);
 

@@ -41,9 +41,19 @@ static size_t kept_periods(const WeirPlan* plan, const WeirLiveOptions* options)
   return weir_ceil_div(plan->history + weir_live_latency(plan, true) + backlog, plan->period) + 8;
 }
 
+/// The format in which a step is one period's frame, padding and all.
+static WeirFormat period_format(const WeirPlan* plan)
+{
+  const size_t bytes = weir_frame_bytes(&plan->streams[0].format, plan->period);
+  const WeirPlane plane = {.sample = WEIR_U8, .thinning = 1, .n_axes = 2,
+                           .axes = {{.name = "time"}, {.name = "byte", .length = bytes}}};
+  return (WeirFormat){.n_planes = 1, .planes = {plane}};
+}
+
 size_t weir_live_bytes(const WeirPlan* plan, const WeirLiveOptions* options)
 {
-  return weir_frame_bytes(&plan->streams[0].format, kept_periods(plan, options) * plan->period);
+  const WeirFormat format = period_format(plan);
+  return weir_frame_bytes(&format, kept_periods(plan, options));
 }
 
 static bool allocate_frame(WeirFrame* frame, const WeirFormat* format, size_t steps)
@@ -60,14 +70,19 @@ static bool allocate(WeirLive* live)
   const WeirPlan* const plan = live->plan;
   const WeirStreamPlan* const output = weir_plan_output(plan);
   live->n_tickets = kept_periods(plan, &live->options);
-  live->inputs = weir_history_new(&plan->streams[0].format, live->n_tickets * plan->period);
+  const WeirFormat periods = period_format(plan);
+  live->inputs = weir_history_new(&periods, live->n_tickets);
   live->tickets = weir_alloc(live->n_tickets * sizeof *live->tickets);
   live->safe_routes = weir_alloc(live->n_outputs * sizeof *live->safe_routes);
   live->last_offsets = weir_alloc(live->n_outputs * sizeof *live->last_offsets);
+  for (size_t i = 0; i < RESULT_PERIODS; ++i) {
+    if (!allocate_frame(&live->results[i], &output->format, plan->period)) {
+      return false;
+    }
+  }
   const size_t queue_steps = plan->buffering + output->most_steps + plan->period;
   return live->inputs && live->tickets && live->safe_routes && live->last_offsets &&
          allocate_frame(&live->input, &plan->streams[0].format, plan->period) &&
-         allocate_frame(&live->results, &output->format, RESULT_PERIODS * plan->period) &&
          allocate_frame(&live->lanes[0].queue, &output->format, queue_steps) &&
          allocate_frame(&live->lanes[1].queue, &output->format, queue_steps);
 }
@@ -154,25 +169,26 @@ static void play(WeirLive* live, int64_t period, const WeirFrame* result, float*
   const size_t steps = live->plan->period;
   const size_t latency = weir_live_latency(live->plan, live->options.pipelined);
   const bool fading = !result || live->wet < 1;
-  // Outside a fade only the last step of the safe output is needed.
-  WeirFrame dry = live->input;
-  dry.steps = fading ? steps : 1;
-  dry.first = (period + 1) * (int64_t)steps - (int64_t)(latency + dry.steps);
-  weir_history_read(live->inputs, &dry);
+  // The safe output is the input from `latency` ago, which straddles two periods.
+  const size_t split = latency % steps;
+  const WeirFrame earlier = weir_history_peek(live->inputs, period - (int64_t)(latency / steps) - 1);
+  const WeirFrame later = weir_history_peek(live->inputs, period - (int64_t)(latency / steps));
 
   const float slope = (float)((result ? 1 : -1) * live->period_s / (fade_s * (double)steps));
   for (size_t channel = 0; channel < live->n_outputs; ++channel) {
     const WeirRoute route = live->safe_routes[channel];
-    const float* const source = weir_audio_row(&dry, route.channel);
+    const size_t row = route.channel * weir_audio_stride(&live->input);
+    const float* const before = weir_audio_row(&earlier, 0) + row + steps - split;
+    const float* const after = weir_audio_row(&later, 0) + row;
     const float* const wet = result ? weir_audio_row(result, channel) : NULL;
     float* const offset = &live->last_offsets[channel];
     if (!fading) {
       memcpy(out[channel], wet, steps * sizeof(float));
-      *offset = wet[steps - 1] - route.gain * weir_sane(source[0]);
+      *offset = wet[steps - 1] - route.gain * weir_sane(after[steps - 1 - split]);
       continue;
     }
     for (size_t n = 0; n < steps; ++n) {
-      const float safe = route.gain * weir_sane(source[n]);
+      const float safe = route.gain * weir_sane(n < split ? before[n] : after[n - split]);
       *offset = wet ? wet[n] - safe : *offset;
       out[channel][n] = safe + weir_clamp(live->wet + slope * (float)(n + 1), 0, 1) * *offset;
     }
@@ -194,7 +210,7 @@ static void record_times(WeirLive* live, int64_t period, bool just_played)
   }
 }
 
-void weir_live_cycle(WeirLive* live, const float* const* in, float* const* out, unsigned flags,
+void weir_live_cycle(WeirLive* live, const float* const* in, float* const* out,
                      bool offline)
 {
   const double start = weir_now();
@@ -203,10 +219,10 @@ void weir_live_cycle(WeirLive* live, const float* const* in, float* const* out, 
   for (size_t channel = 0; channel < weir_audio_channels(&plan->streams[0].format); ++channel) {
     memcpy(weir_audio_row(&live->input, channel), in[channel], plan->period * sizeof(float));
   }
-  live->input.first = period * (int64_t)plan->period;
-  weir_history_write(live->inputs, &live->input);
+  const WeirFrame step = live_as_step(&live->input, period);
+  weir_history_write(live->inputs, &step);
   atomic_store(&live_ticket(live, period)->posted_s, start);
-  atomic_store(&live_ticket(live, period)->flags, flags | live->next_flags);
+  atomic_store(&live_ticket(live, period)->flags, live->next_flags);
   atomic_store(&live->posted, period + 1);
 
   const bool in_callback = !live->lanes[LANE_FIRST].has_thread;
@@ -219,8 +235,7 @@ void weir_live_cycle(WeirLive* live, const float* const* in, float* const* out, 
   const int64_t due = period - live->options.pipelined;
   const double deadline = offline ? INFINITY : start + live->options.wait_share * live->period_s;
   const bool ready = await_result(live, due, deadline, live->spin && !offline);
-  const WeirFrame result = live_result(live, due < 0 ? RESULT_PERIODS - 1 : due);
-  play(live, period, ready ? &result : NULL, out);
+  play(live, period, ready ? live_result(live, due) : NULL, out);
 
   const bool overran = in_callback && !offline && weir_now() - start > live->period_s;
   live->next_flags = ready && !overran ? 0 : WEIR_FRAME_MISS;
@@ -301,7 +316,9 @@ bool weir_live_stop(WeirLive* live, int64_t* next, WeirChain** newest)
   sem_destroy(&live->result_bell);
   pthread_mutex_destroy(&live->publishing);
   weir_history_free(live->inputs);
-  free(live->results.data[0]);
+  for (size_t i = 0; i < RESULT_PERIODS; ++i) {
+    free(live->results[i].data[0]);
+  }
   free(live->input.data[0]);
   free(live->tickets);
   free(live->safe_routes);

@@ -30,6 +30,7 @@ typedef struct {
 } Ticket;
 
 enum { LANE_FIRST, LANE_STANDBY };
+enum { RESULT_PERIODS = 4 };
 
 struct WeirLive {
   const WeirPlan* plan;
@@ -41,8 +42,8 @@ struct WeirLive {
   size_t n_outputs;
   bool spin; ///< There are processors enough to wait by polling, which wakes far sooner.
 
-  WeirHistory* inputs;
-  WeirFrame results; ///< A few periods, used in turn.
+  WeirHistory* inputs; ///< A step is a whole period, so that handing one over is a single copy.
+  WeirFrame results[RESULT_PERIODS]; ///< Used in turn.
   Ticket* tickets;   ///< A ring, like the inputs.
   size_t n_tickets;
   _Atomic int64_t posted; ///< Periods that the callback has handed over ...
@@ -72,18 +73,20 @@ struct WeirLive {
   bool told_failure;
 };
 
-enum { RESULT_PERIODS = 4 };
-
 static inline Ticket* live_ticket(const WeirLive* live, int64_t period)
 {
   return &live->tickets[(size_t)period % live->n_tickets];
 }
 
-static inline WeirFrame live_result(const WeirLive* live, int64_t period)
+static inline const WeirFrame* live_result(const WeirLive* live, int64_t period)
 {
-  const size_t steps = live->plan->period;
-  return weir_frame_slice(&weir_plan_output(live->plan)->format, &live->results,
-                          (size_t)period % RESULT_PERIODS * steps, steps);
+  return &live->results[(size_t)(period + RESULT_PERIODS) % RESULT_PERIODS];
+}
+
+/// A frame of input as one step of `inputs`.
+static inline WeirFrame live_as_step(const WeirFrame* frame, int64_t period)
+{
+  return (WeirFrame){.data = {frame->data[0]}, .steps = 1, .first = period};
 }
 
 /// Runs the lane's next period and publishes the result. False if the lane is finished.

@@ -63,9 +63,8 @@ static void publish(Lane* lane, int64_t period)
 {
   WeirLive* const live = lane->live;
   const int64_t done = atomic_load(&live->done);
-  const WeirFrame result = live_result(live, period);
   if (live->n_outputs) {
-    even_out(lane, period >= done ? &result : NULL);
+    even_out(lane, period >= done ? live_result(live, period) : NULL);
   }
   if (period < done) {
     return;
@@ -100,8 +99,7 @@ bool live_step(Lane* lane)
   enum { PERIODS_BETWEEN_REPORTS = 64 };
   WeirLive* const live = lane->live;
   const int64_t period = lane->next++;
-  WeirFrame input = *weir_chain_stream(lane->chain, 0, 0);
-  input.first = period * (int64_t)live->plan->period;
+  const WeirFrame input = live_as_step(weir_chain_stream(lane->chain, 0, 0), period);
   const unsigned flags = lane->flags | atomic_load(&live_ticket(live, period)->flags) |
                          (weir_history_read(live->inputs, &input) ? 0 : WEIR_FRAME_GAP) |
                          (period < atomic_load(&live->done) ? WEIR_FRAME_REPLAY : 0);
@@ -112,7 +110,7 @@ bool live_step(Lane* lane)
     weir_chain_disrupt(lane->chain, disruption_s);
   }
   WeirError error;
-  weir_chain_submit(lane->chain, 0, live->options.first + input.first, flags, false);
+  weir_chain_submit(lane->chain, 0, live->options.first + period * (int64_t)live->plan->period, flags, false);
   if (weir_chain_wait(lane->chain, 0, &error) != WEIR_OK) {
     return note_fault(live, &error);
   }

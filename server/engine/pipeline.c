@@ -258,7 +258,7 @@ void weir_pipeline_cycle(WeirPipeline* self, const float* const* in, float* cons
   if (!atomic_exchange(&self->in_use, true)) {
     played = self->live && frames == self->plan->period;
     if (played) {
-      weir_live_cycle(self->live, in, out, 0,
+      weir_live_cycle(self->live, in, out,
                       offline || setting(self->config, WEIR_ON_MISS) == WEIR_MISS_WAIT);
     }
     atomic_store(&self->in_use, false);

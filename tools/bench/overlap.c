@@ -15,7 +15,7 @@ typedef struct {
   WeirQueue queue;
   void* buffers[MOST_BUFFERS];
   bool pinned[MOST_BUFFERS];
-  size_t n_buffers, bytes;
+  size_t n_buffers, bytes, bytes_down;
   const WeirTwin* twin;
   WeirInstance instance;
   WeirFrame in, out;
@@ -78,6 +78,31 @@ WeirStatus bench_time_copy(const Bench* bench, WeirQueue queue, size_t bytes, do
   stand_allocate(&stand, bytes, queue == WEIR_DOWNLOAD);
   stand_allocate(&stand, bytes, queue == WEIR_UPLOAD);
   *seconds = bench_best_time(repeat, &stand, 5) / REPEATS;
+  return stand_close(&stand);
+}
+
+static void repeat_both_ways(void* context)
+{
+  Stand* const stand = context;
+  for (int i = 0; i < REPEATS; ++i) {
+    stand->backend->copy(stand->card, WEIR_DOWNLOAD, stand->buffers[2], 0, stand->buffers[3], 0, stand->bytes_down, 1);
+  }
+  stand->backend->mark(stand->card, WEIR_DOWNLOAD, 1);
+  repeat(stand);
+  stand->status = stand->status == WEIR_OK ? stand->backend->wait(stand->card, 1, stand->error) : stand->status;
+}
+
+/// Times an upload and a download side by side, with nothing else going on: the link's own limit.
+static WeirStatus time_both_ways(const Bench* bench, size_t up, size_t down, double* seconds, WeirError* error)
+{
+  Stand stand;
+  WEIR_TRY(stand_open(&stand, bench, WEIR_UPLOAD, error));
+  stand.bytes = up;
+  stand.bytes_down = down;
+  for (int i = 0; i < MOST_BUFFERS; ++i) {
+    stand_allocate(&stand, i < 2 ? up : down, i == 1 || i == 2);
+  }
+  *seconds = stand.status == WEIR_OK ? bench_best_time(repeat_both_ways, &stand, 5) / REPEATS : 0;
   return stand_close(&stand);
 }
 
@@ -160,6 +185,9 @@ static WeirStatus time_frames(const Rig* rig, size_t slots, double* seconds, Wei
 static WeirStatus compare(Bench* bench, const Rig* rig, const char* name, WeirError* error)
 {
   const WeirStreamPlan* const output = weir_plan_output(rig->plan);
+  const size_t up_bytes = weir_frame_bytes(&rig->plan->streams[0].format, rig->plan->period);
+  const size_t down_bytes = weir_frame_bytes(&output->format, output->most_steps);
+  double both_s = 0;
   double serial_s = 0;
   double overlapped_s = 0;
   double up_s = 0;
@@ -168,11 +196,9 @@ static WeirStatus compare(Bench* bench, const Rig* rig, const char* name, WeirEr
   WEIR_TRY(time_frames(rig, 1, &serial_s, error));
   WEIR_TRY(time_frames(rig, WEIR_MAX_SLOTS, &overlapped_s, error));
   WEIR_TRY(time_computing(bench, rig, &compute_s, error));
-  WEIR_TRY(bench_time_copy(bench, WEIR_UPLOAD,
-                           weir_frame_bytes(&rig->plan->streams[0].format, rig->plan->period),
-                           &up_s, error));
-  WEIR_TRY(bench_time_copy(bench, WEIR_DOWNLOAD,
-                           weir_frame_bytes(&output->format, output->most_steps), &down_s, error));
+  WEIR_TRY(bench_time_copy(bench, WEIR_UPLOAD, up_bytes, &up_s, error));
+  WEIR_TRY(bench_time_copy(bench, WEIR_DOWNLOAD, down_bytes, &down_s, error));
+  WEIR_TRY(time_both_ways(bench, up_bytes, down_bytes, &both_s, error));
 
   const double slowest_s = fmax(compute_s, fmax(up_s, down_s));
   char what[64];
@@ -183,7 +209,8 @@ static WeirStatus compare(Bench* bench, const Rig* rig, const char* name, WeirEr
                                : slowest_s == up_s    ? "upload alone"
                                                       : "download alone"});
   snprintf(what, sizeof what, "%s: share of that floor's speed", name);
-  bench_report_alone(bench, what, "%", 100 * slowest_s / overlapped_s);
+  bench_report(bench, (Figure){what, "%", 100 * slowest_s / overlapped_s, 100 * slowest_s / serial_s, "no overlap",
+    100 * slowest_s / fmax(slowest_s, both_s), "with bare copies both ways at once"});
   return WEIR_OK;
 }
 

@@ -131,7 +131,7 @@ static void perform(Rig* rig, WeirLive* live, const WeirFrame* input, const Weir
       weir_sleep_until(start_s + (double)at / format->rate_hz);
     }
     const double called_s = weir_now();
-    weir_live_cycle(live, (const float* const*)rows, rows + inputs, 0, performance->unpaced);
+    weir_live_cycle(live, (const float* const*)rows, rows + inputs, performance->unpaced);
     performance->longest_callback_s = fmax(performance->longest_callback_s, weir_now() - called_s);
     keep(rig, &result, (int64_t)at - (int64_t)latency);
   }

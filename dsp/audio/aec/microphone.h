@@ -118,7 +118,6 @@ WEIR_TEAM void aec_serve_microphone(const Aec* a, const AecIo* io, int mic, int 
   } else {
     aec_stand_still(a, &t);
   }
-  aec_share_out(a, mic);
   aec_blend(a, &t);
   aec_subtract(a, &t);
   if (a->cut_rumble && !muted) {

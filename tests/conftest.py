@@ -1,0 +1,78 @@
+"""Fixtures: where tests run (CPU, mock card or real card), real recordings, and a JACK server."""
+
+import os
+import subprocess
+
+import pytest
+from helpers import BUILD, DATA, JackServer, weir
+
+
+def pytest_addoption(parser):
+    parser.addoption("--card", action="store_true", help="run the tests that use a real card")
+
+
+def pytest_configure(config):
+    if not config.getoption("--card"):
+        os.environ["WEIR_CUDA_LIBRARY"] = str(BUILD / "tests/libweir-mock.so")
+        return
+    os.environ["WEIR_CUDA_LIBRARY"] = str(BUILD / "lib/libweir-cuda.so")
+    devices = weir("devices", "--json").json
+    if not devices["cuda"]:
+        pytest.exit(f"no card: {devices['cuda_error']}", returncode=1)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--card"):
+        items[:] = [item for item in items if {"device", "card"} & set(item.fixturenames)]
+
+
+@pytest.fixture(scope="session")
+def device(request):
+    """The back end whose results are being judged."""
+    return "cuda" if request.config.getoption("--card") else "cpu"
+
+
+@pytest.fixture
+def card():
+    """The real card with --card, and otherwise the mock."""
+    return "cuda"
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not (DATA / "echo").is_dir():
+        pytest.skip(f"no real recordings in {DATA}; set WEIR_TEST_DATA")
+    return DATA
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def background():
+    """Starts programs, and kills any that the test leaves running."""
+    started = []
+
+    def start(*words, log):
+        with open(log, "w") as stream:
+            process = subprocess.Popen(map(str, words), stdout=subprocess.PIPE, stderr=stream)
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture
+def jack(monkeypatch):
+    """A private jackd, not yet started. JACK has room for few names, so one is used throughout."""
+    monkeypatch.setenv("JACK_DEFAULT_SERVER", f"weir-test-{os.getpid()}")
+    monkeypatch.setenv("JACK_NO_AUDIO_RESERVATION", "1")
+    monkeypatch.setenv("JACK_NO_START_SERVER", "1")
+    server = JackServer()
+    yield server
+    server.stop()

@@ -1,0 +1,180 @@
+// Live runs: both latency modes, the miss policy, and failover. No test here depends on how fast the
+// machine is, only on a stall of a second or more being told apart from none.
+#include "tests/support/support.h"
+
+enum { RATE_HZ = 16000, SPEAKERS = 2, MICS = 2, SECONDS = 8 };
+
+static Room room;
+
+static const char* const linear[] = {"aec.tail_ms=48", "aec.suppress=off", "aec.max_delay_ms=100",
+                                     "stall_ms=400", NULL};
+
+static void open_aec(Rig* rig, const char* device, size_t period, const char* const* settings)
+{
+  assert_ok(rig_open(rig, &(RigSpec){"aec", settings, device, period, .live = true}, &room.format, SPEAKERS, &error));
+}
+
+static WeirFrame first_seconds(double seconds)
+{
+  return weir_frame_slice(&room.format, &room.signals, 0, (size_t)(seconds * RATE_HZ));
+}
+
+/// The rig takes out the reported latency, so a wrong report would show as a wrong output.
+static void every_period_and_mode_gives_the_file_result(void** state)
+{
+  (void)state;
+  static const char* const settings[] = {"aec.tail_ms=48", "aec.partition=64", "stall_ms=10000", NULL};
+  static const size_t periods[] = {1, 48, 63, 64, 256};
+  static const size_t buffering[] = {63, 48, 63, 0, 0};
+  const WeirFrame input = first_seconds(0.4);
+  for (size_t on_card = 0; on_card < 2; ++on_card) {
+    const char* const device = on_card ? "cuda" : "cpu";
+    Rig file;
+    assert_ok(rig_open(&file, &(RigSpec){"aec", settings, device, 1000}, &room.format, SPEAKERS, &error));
+    assert_ok(rig_process(&file, &input, &error));
+    for (size_t i = 0; i < 2 * WEIR_COUNT(periods); ++i) {
+      Rig rig;
+      Performance performance = {.pipelined = i % 2, .unpaced = true};
+      open_aec(&rig, device, periods[i / 2], settings);
+      assert_int_equal(weir_live_latency(rig.plan, i % 2), 192 + buffering[i / 2] + i % 2 * periods[i / 2]);
+      assert_ok(rig_play(&rig, &input, &performance, &error));
+      assert_below(difference_db(&rig.output, &file.output, MICS, 0, input.steps - 1024), -INFINITY);
+      assert_int_equal(performance.record.timings.misses, 0);
+      rig_close(&rig);
+    }
+    rig_close(&file);
+  }
+}
+
+/// A missed period must not be louder than a played one.
+static void the_safe_output_follows_the_chain(void** state)
+{
+  (void)state;
+  static const char* const settings[] = {"gain.db=-6", "stall_ms=10000", NULL};
+  const WeirFrame input = first_seconds(1.5);
+  Rig rig;
+  Performance performance = {.disrupt_s = 0.2, .stall_s = 1};
+  assert_ok(rig_open(&rig, &(RigSpec){"gain", settings, "cuda", 160, .live = true}, &room.format, 0, &error));
+  assert_ok(rig_play(&rig, &input, &performance, &error));
+  assert_above((double)performance.record.timings.misses, 50);
+  for (size_t n = 0; n < input.steps; ++n) {
+    assert_below(fabsf(weir_audio_row(&rig.output, 3)[n] - 0.5011872F * weir_audio_row(&input, 3)[n]), 1e-7);
+  }
+  rig_close(&rig);
+}
+
+static void a_short_stall_plays_the_microphone_then_carries_on(void** state)
+{
+  (void)state;
+  static const char* const settings[] = {"aec.tail_ms=48", "stall_ms=10000", NULL};
+  const WeirFrame input = first_seconds(4);
+  const WeirFrame mics = audio_from_channel(input, SPEAKERS);
+  Rig rig;
+  Rig undisturbed;
+  Performance performance = {.pipelined = true, .disrupt_s = 1.5, .stall_s = 1};
+  open_aec(&rig, "cuda", 500, settings);
+  open_aec(&undisturbed, "cuda", 500, settings);
+  assert_ok(rig_play(&rig, &input, &performance, &error));
+  assert_ok(rig_play(&undisturbed, &input, &(Performance){.unpaced = true}, &error));
+
+  assert_below(performance.longest_callback_s, 0.5);
+  assert_false(performance.record.failed_over);
+  assert_int_equal(performance.record.timings.count, input.steps / 500);
+  assert_above(performance.record.timings.worst_s, 1);
+  assert_below(difference_db(&rig.output, &mics, MICS, 26000, 36000), -INFINITY);
+
+  // The microphone fades in from the cancelled output over 2 ms, and does not jump.
+  const size_t miss = 24000 - rig.plan->latency - rig.plan->buffering;
+  const float* const out = weir_audio_row(&rig.output, 0) + miss;
+  const float* const mic = weir_audio_row(&mics, 0) + miss;
+  for (int n = 0; n < 32; ++n) {
+    assert_below(fabsf(out[n] - mic[n]), fabsf(out[-1] - mic[-1]) * (float)(31 - n) / 32 + 1e-6);
+  }
+  assert_below(fabsf(out[0] - mic[0] - (out[-1] - mic[-1]) * 31 / 32), 1e-6);
+
+  // No input was lost meanwhile, so some of the later periods are exactly what they would have been.
+  double best_db = INFINITY;
+  for (size_t at = 48000; at + 2000 < input.steps; at += 250) {
+    best_db = fmin(best_db, difference_db(&rig.output, &undisturbed.output, MICS, at, at + 250));
+  }
+  assert_below(best_db, -INFINITY);
+  rig_close(&rig);
+  rig_close(&undisturbed);
+}
+
+/// The best ERLE of any 50 ms in a stretch: a busy machine may miss periods of its own accord.
+static double best_erle_db(const Rig* rig, double from_s)
+{
+  double best_db = -INFINITY;
+  for (int i = 0; i < 8; ++i) {
+    best_db = fmax(best_db, rig_erle_db(rig, &room, from_s + 0.05 * i, from_s + 0.05 * (i + 1)));
+  }
+  return best_db;
+}
+
+static void fail_over(Performance performance)
+{
+  Rig rig;
+  open_aec(&rig, "cuda", 256, linear);
+  assert_non_null(rig.placement.standby);
+  const WeirFrame input = first_seconds(performance.disrupt_s + 1.2);
+  assert_ok(rig_play(&rig, &input, &performance, &error));
+  assert_true(performance.record.failed_over);
+  assert_false(performance.record.lost);
+  assert_below(performance.longest_callback_s, 1);
+  const double before_db = best_erle_db(&rig, performance.disrupt_s - 0.42);
+  assert_above(before_db, 40);
+  assert_above(best_erle_db(&rig, performance.disrupt_s + 0.6), before_db - 3);
+  rig_close(&rig);
+}
+
+static void a_long_stall_fails_over(void** state)
+{
+  (void)state;
+  fail_over((Performance){.disrupt_s = 3.5, .stall_s = 2});
+}
+
+static void a_fault_fails_over(void** state)
+{
+  (void)state;
+  fail_over((Performance){.pipelined = true, .disrupt_s = 3.5});
+}
+
+static void a_fault_without_a_standby_plays_the_microphone(void** state)
+{
+  (void)state;
+  Rig rig;
+  open_aec(&rig, "cuda", 256, linear);
+  weir_chain_free(rig.placement.standby);
+  rig.placement.standby = NULL;
+  const WeirFrame input = first_seconds(SECONDS);
+  const WeirFrame mics = audio_from_channel(input, SPEAKERS);
+  Performance performance = {.unpaced = true, .disrupt_s = 1};
+  assert_ok(rig_play(&rig, &input, &performance, &error));
+  assert_true(performance.record.lost);
+  assert_below(difference_db(&rig.output, &mics, MICS, RATE_HZ, input.steps - 256), -INFINITY);
+  rig_close(&rig);
+}
+
+/// A fault spoils a real card for the rest of the process, so each test can be run alone, by name.
+int main(int argc, char** argv)
+{
+  const RoomSpec spec = {SPEAKERS, MICS, RATE_HZ, SECONDS, 512, -50, .seed = 1};
+  if (room_simulate(&spec, &room, &error) != WEIR_OK) {
+    return 1;
+  }
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(every_period_and_mode_gives_the_file_result),
+      cmocka_unit_test(the_safe_output_follows_the_chain),
+      cmocka_unit_test(a_short_stall_plays_the_microphone_then_carries_on),
+      cmocka_unit_test(a_long_stall_fails_over),
+      cmocka_unit_test(a_fault_fails_over),
+      cmocka_unit_test(a_fault_without_a_standby_plays_the_microphone),
+  };
+  if (argc > 1) {
+    cmocka_set_test_filter(argv[1]);
+  }
+  const int failed = cmocka_run_group_tests(tests, NULL, NULL);
+  room_clear(&room);
+  return failed;
+}

@@ -1,0 +1,29 @@
+"""Runs the C tests."""
+
+import re
+import subprocess
+
+import pytest
+from helpers import BUILD, ROOT
+
+LIVE = re.findall(r"cmocka_unit_test\((\w+)\)", (ROOT / "tests/server/test_live.c").read_text())
+
+
+def run(program, *arguments):
+    result = subprocess.run([BUILD / "tests" / program, *arguments], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "[       OK ]" in result.stdout
+
+
+@pytest.mark.parametrize("program", ["test_core", "test_rings"])
+def test_program(program):
+    run(program)
+
+
+def test_block_contract(card):
+    run("test_blocks")
+
+
+@pytest.mark.parametrize("name", LIVE)
+def test_live(card, name):
+    run("test_live", name)
