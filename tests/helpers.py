@@ -92,7 +92,11 @@ class JackServer:
     def stop(self):
         if self.process:
             self.process.terminate()
-            self.process.wait(timeout=60)
+            try:
+                self.process.wait(timeout=5)
+            except subprocess.TimeoutExpired:  # It waits long for a client that was killed.
+                self.process.kill()
+                self.process.wait()
             self.process = None
 
     def connections(self):

@@ -46,8 +46,10 @@ int weir_name_find(const char* const* names, const char* name, const char* kind,
     if (distance == 0) {
       return i;
     }
-    if (distance < least) {
-      least = distance;
+    // What is most often left off is a unit, so the start of a name counts as very near.
+    const size_t nearness = *name && !strncmp(names[i], name, strlen(name)) ? 1 : distance;
+    if (nearness < least) {
+      least = nearness;
       nearest = names[i];
     }
     const size_t used = strlen(known);

@@ -176,6 +176,8 @@ WeirStatus weir_sound_write(WeirSoundWriter* writer, const WeirFrame* frame, Wei
 
 WeirStatus weir_sound_commit(WeirSoundWriter* writer, WeirError* error)
 {
+  // Without this, a file with no samples is left with too short a RIFF size.
+  sf_command(writer->file, SFC_UPDATE_HEADER_NOW, NULL, 0);
   const int closed = sf_close(writer->file);
   writer->file = NULL;
   if (closed) {

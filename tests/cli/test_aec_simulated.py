@@ -124,7 +124,7 @@ def test_a_muted_microphone_stays_silent_and_is_not_learned(device):
 
 def test_a_loudspeaker_switched_off_is_not_made_up(device):
     far = noise(1, 10 * RATE)
-    mic = with_noise(through(far, path(1)) * (np.arange(len(far)) < 5 * RATE))
+    mic = with_noise(through(far * (np.arange(len(far)) < 5 * RATE), path(1)))
     assert loudest_second_db(mic, linear(far, mic, device)[0]) < 3
 
 

@@ -33,7 +33,7 @@ def test_the_example_wires_itself_safely(jack, client, background):
     wired("weir:mic_1", "system:capture_1")
     wired("weir:mic_2", "system:capture_2")
     Path("player.yaml").write_text("source: {driver: jack, client: app, connect_outputs: 'playback:2'}")
-    background(WEIR, "run", "player.yaml", log="app.log")
+    app = background(WEIR, "run", "player.yaml", "--json", log="app.log")
     wired("weir:ref_2", "app:out_1")
     ports = jack.connections()
     assert ports["weir:clean_1"] == ports["weir:clean_2"] == ports["weir:ref_1"] == []
@@ -41,6 +41,7 @@ def test_the_example_wires_itself_safely(jack, client, background):
     subprocess.run(["jack_connect", "weir:clean_1", "system:playback_2"], check=True)
     subprocess.run(["jack_disconnect", "app:out_1", "system:playback_2"], check=True)
     wired("weir:ref_2")
+    stop(app)
     assert "if that is taken" in weir("run", CONFIG, code=1).log
     assert stop(process)["deadline"]["periods"] > 0
     assert "weir:mic_1" not in jack.connections()

@@ -120,6 +120,8 @@ WEIR_TEAM void aec_choose_steps(const Aec* a, const AecTurn* t)
   float* const agile_error = aec_row(t->averages, AEC_AGILE_ERROR, bins);
   float* const long_power = aec_row(t->averages, AEC_REFERENCE_POWER, bins);
   float* const long_echo = aec_row(t->averages, AEC_ECHO_POWER, bins);
+  const float* const steady_score = aec_row(t->averages, AEC_STEADY_SCORE, bins);
+  float* const agile_score = aec_row(t->averages, AEC_AGILE_SCORE, bins);
   float* const uncertainty = aec_row(a->uncertainty, t->mic, bins);
   float* const steps = aec_row(a->steps, t->mic, AEC_STEPS * bins);
   const float quick = aec_pace(dt, AEC_ERROR_S);
@@ -145,10 +147,13 @@ WEIR_TEAM void aec_choose_steps(const Aec* a, const AecTurn* t)
     const float win = weir_max(t->lead[k] - AEC_WIN_MARGIN, 0);
     const float loss = weir_max(-t->lead[k] - AEC_LOSS_MARGIN, 0);
     steps[4 * bins + k] = weir_min(AEC_RAISE_PER_S * dt * win, 0.5F);
-    steps[5 * bins + k] = weir_min(AEC_LOWER_PER_S * dt * loss, 0.5F);
+    const float lower = steps[5 * bins + k] = weir_min(AEC_LOWER_PER_S * dt * loss, 0.5F);
+    // Its old losses go with its old weights, or loud talk would hold it down long after.
+    agile_score[k] += lower * AEC_FORGIVENESS * (steady_score[k] - agile_score[k]);
 
     float unsure = uncertainty[k];
-    unsure += weir_min(AEC_DOUBT_PER_S * dt * win, 1) * weir_max(t->gain[k] - unsure, 0);
+    const float doubt = weir_max(t->lead[k] - AEC_DOUBT_MARGIN, 0);
+    unsure += weir_min(AEC_DOUBT_PER_S * dt * doubt, 1) * weir_max(t->gain[k] - unsure, 0);
     const float noise = AEC_NOISE_WEIGHT * weir_max(steady_error[k], AEC_ONSET_WEIGHT * error);
     const float kalman = unsure / (unsure * power + noise + tiny);
     steps[k] = kalman * steady_re;

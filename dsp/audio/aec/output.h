@@ -84,7 +84,7 @@ WEIR_TEAM void aec_subtract(const Aec* a, const AecTurn* t)
 
   float left = heard - 2 * cross + echo;
   float scale = 1;
-  if (left > 8 * heard ||
+  if (left >= 8 * heard ||
       (left > heard && quick_left + quick * left > 1.5F * (quick_heard + quick * heard))) {
     scale = weir_clamp(cross / (echo + 1e-30F), 0, 1);
     left = heard;

@@ -32,11 +32,15 @@ WEIR_TEAM void aec_follow_drift(const Aec* a, float error, float information)
   s->timing_drift_covariance += dt * s->drift_variance;
   s->drift_variance += dt * wander * wander;
 
-  const float weight = AEC_TIMING_TRUST / (1 + AEC_TIMING_TRUST * information * s->timing_variance);
+  // A new delay reaches the echo estimate only as it travels down the window, so however sure the
+  // measurement, the loop must be slower than that or it rings.
+  const float fastest = weir_min(AEC_TIMING_PACE / (float)a->partitions, 0.5F);
+  const float trust = weir_min(AEC_TIMING_TRUST, fastest / (information * s->timing_variance + 1e-9F));
+  const float kept = 1 / (1 + trust * information * s->timing_variance);
+  const float weight = trust * kept;
   const float most = AEC_MOST_DRIFT * a->rate_hz;
   s->delay += weir_clamp(s->timing_variance * weight * error, -0.5F, 0.5F) + s->drift * dt;
   s->drift = weir_clamp(s->drift + s->timing_drift_covariance * weight * error, -most, most);
-  const float kept = weight / AEC_TIMING_TRUST;
   s->drift_variance =
       weir_max(s->drift_variance -
                    s->timing_drift_covariance * s->timing_drift_covariance * weight * information,

@@ -4,7 +4,7 @@
 #define WEIR_AEC_TUNING_H
 
 // Both filters
-#define AEC_EMPHASIS 0.9F   // Pre-emphasis flattens speech, whose bass leaks into other bins.
+#define AEC_EMPHASIS 0.8F   // Pre-emphasis flattens speech, whose bass leaks into other bins.
 #define AEC_PROPORTION 0.9F // Part of the step that goes to partitions by their magnitude.
 #define AEC_PROPORTION_UNTIL 0.0061F // Error over microphone power at which that part wanes.
 #define AEC_SHARE_S 0.016F
@@ -16,7 +16,7 @@
 #define AEC_NOISE_WEIGHT 1.8F
 #define AEC_ONSET_WEIGHT 0.24F // A sudden error counts as noise at once, by this much.
 #define AEC_CERTAINTY 0.44F    // How fast learning lowers the uncertainty; 1 would be exact Kalman.
-#define AEC_WANDER 0.0052F     // Expected change of the path in a second, over its power.
+#define AEC_WANDER 0.025F     // Expected change of the path in a second, over its power.
 
 // The agile filter
 #define AEC_AGILE_STEP 1.3F
@@ -24,14 +24,16 @@
 #define AEC_AGILE_CAUTION 0.023F // ... and by the error, which keeps a faint reference harmless.
 
 // The contest between them
-#define AEC_CONTEST_S 1.6F
+#define AEC_CONTEST_S 0.5F
 #define AEC_CONTEST_HZ 550.0F
 #define AEC_CONTEST_BROADBAND 0.21F
 #define AEC_WIN_MARGIN 0.32F
 #define AEC_LOSS_MARGIN 0.032F
 #define AEC_RAISE_PER_S 46.0F
 #define AEC_LOWER_PER_S 160.0F
-#define AEC_DOUBT_PER_S 7.8F
+#define AEC_FORGIVENESS 0.3F
+#define AEC_DOUBT_MARGIN 0.03F
+#define AEC_DOUBT_PER_S 15.0F
 #define AEC_BLEND_S 0.013F
 #define AEC_BLEND_HZ 35.0F
 #define AEC_BLEND_HEAD_START 0.068F
@@ -42,6 +44,7 @@
 #define AEC_DRIFT_EVIDENCE 5.0F // Standard deviations of timing error that start the follower.
 #define AEC_DRIFT_EVIDENCE_S 1.0F
 #define AEC_TIMING_TRUST 0.061F
+#define AEC_TIMING_PACE 2.0F // Most of an error that is taken out while the window goes by.
 #define AEC_TIMING_WANDER 0.023F // Samples² a second, at 16 kHz.
 #define AEC_DRIFT_WANDER 24.0F   // ppm in a second.
 
