@@ -20,7 +20,9 @@ RATE = 16000
 def weir(*words, code=0, **options):
     """Runs weir and checks its exit code. The result has `log`, and `json` after --json."""
     options.setdefault("stdout", subprocess.PIPE)
-    result = subprocess.run([WEIR, *map(str, words)], stderr=subprocess.PIPE, timeout=600, **options)
+    result = subprocess.run(
+        [WEIR, *map(str, words)], stderr=subprocess.PIPE, timeout=600, **options
+    )
     result.log = result.stderr.decode()
     assert result.returncode == code, result.log
     if "--json" in words and code == 0:

@@ -53,5 +53,10 @@ def erle_db(mic, out, start_s, end_s=None, rate=RATE):
 
 def loudest_second_db(mic, out, rate=RATE):
     """The most by which any second of the output, wherever it starts, exceeds the microphone's."""
-    energy = [np.convolve((x[: len(x) // 100 * 100] ** 2).reshape(-1, 100).sum(1), np.ones(rate // 100), "valid") for x in (mic, out)]
+    energy = [
+        np.convolve(
+            (x[: len(x) // 100 * 100] ** 2).reshape(-1, 100).sum(1), np.ones(rate // 100), "valid"
+        )
+        for x in (mic, out)
+    ]
     return np.max(10 * np.log10((energy[1] + 1e-12) / (energy[0] + 1e-12)))

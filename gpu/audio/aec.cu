@@ -171,7 +171,8 @@ static __global__ __launch_bounds__(THREADS) void serve(const __grid_constant__ 
   }
 }
 
-/// Thread blocks: the steering, then each microphone's shares, which are many and want many threads.
+/// Thread blocks: the steering, then each microphone's shares, which are many and want many
+/// threads.
 static __global__ __launch_bounds__(WIDE_TEAM) void steer(const __grid_constant__ Aec a)
 {
   if (blockIdx.x == 0) {

@@ -71,7 +71,9 @@ static WeirStatus initialise(WeirError* error)
     return weir_fail(error, "PortAudio crashes as it starts; is ALSA's alsa.conf installed?");
   }
   const PaError result = initialise_quietly();
-  return result == paNoError ? WEIR_OK : weir_fail(error, "PortAudio did not start: %s", Pa_GetErrorText(result));
+  return result == paNoError
+             ? WEIR_OK
+             : weir_fail(error, "PortAudio did not start: %s", Pa_GetErrorText(result));
 }
 
 static WeirStatus find_device(const char* text, bool input, PaDeviceIndex* found, WeirError* error)

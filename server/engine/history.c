@@ -74,7 +74,8 @@ void weir_history_write(WeirHistory* history, const WeirFrame* frame)
 WeirFrame weir_history_peek(const WeirHistory* history, int64_t step)
 {
   const size_t capacity = history->ring.steps;
-  return weir_frame_slice(&history->format, &history->ring, (size_t)(step + (int64_t)capacity) % capacity, 1);
+  return weir_frame_slice(&history->format, &history->ring,
+                          (size_t)(step + (int64_t)capacity) % capacity, 1);
 }
 
 int64_t weir_history_end(const WeirHistory* history)

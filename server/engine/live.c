@@ -45,7 +45,9 @@ static size_t kept_periods(const WeirPlan* plan, const WeirLiveOptions* options)
 static WeirFormat period_format(const WeirPlan* plan)
 {
   const size_t bytes = weir_frame_bytes(&plan->streams[0].format, plan->period);
-  const WeirPlane plane = {.sample = WEIR_U8, .thinning = 1, .n_axes = 2,
+  const WeirPlane plane = {.sample = WEIR_U8,
+                           .thinning = 1,
+                           .n_axes = 2,
                            .axes = {{.name = "time"}, {.name = "byte", .length = bytes}}};
   return (WeirFormat){.n_planes = 1, .planes = {plane}};
 }
@@ -171,7 +173,8 @@ static void play(WeirLive* live, int64_t period, const WeirFrame* result, float*
   const bool fading = !result || live->wet < 1;
   // The safe output is the input from `latency` ago, which straddles two periods.
   const size_t split = latency % steps;
-  const WeirFrame earlier = weir_history_peek(live->inputs, period - (int64_t)(latency / steps) - 1);
+  const WeirFrame earlier =
+      weir_history_peek(live->inputs, period - (int64_t)(latency / steps) - 1);
   const WeirFrame later = weir_history_peek(live->inputs, period - (int64_t)(latency / steps));
 
   const float slope = (float)((result ? 1 : -1) * live->period_s / (fade_s * (double)steps));
@@ -210,8 +213,7 @@ static void record_times(WeirLive* live, int64_t period, bool just_played)
   }
 }
 
-void weir_live_cycle(WeirLive* live, const float* const* in, float* const* out,
-                     bool offline)
+void weir_live_cycle(WeirLive* live, const float* const* in, float* const* out, bool offline)
 {
   const double start = weir_now();
   const WeirPlan* const plan = live->plan;

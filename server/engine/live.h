@@ -49,8 +49,7 @@ WeirStatus weir_live_start(const WeirPlacement* placement, const WeirLiveOptions
 
 /// One period; real-time safe. `offline` waits for the result however long it takes, and is not
 /// timed.
-void weir_live_cycle(WeirLive* live, const float* const* in, float* const* out,
-                     bool offline);
+void weir_live_cycle(WeirLive* live, const float* const* in, float* const* out, bool offline);
 
 /// Logs what has happened since the last call. Not from the callback.
 void weir_live_report(WeirLive* live);

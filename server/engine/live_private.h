@@ -44,7 +44,7 @@ struct WeirLive {
 
   WeirHistory* inputs; ///< A step is a whole period, so that handing one over is a single copy.
   WeirFrame results[RESULT_PERIODS]; ///< Used in turn.
-  Ticket* tickets;   ///< A ring, like the inputs.
+  Ticket* tickets;                   ///< A ring, like the inputs.
   size_t n_tickets;
   _Atomic int64_t posted; ///< Periods that the callback has handed over ...
   _Atomic int64_t done;   ///< ... and those with a result.

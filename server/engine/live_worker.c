@@ -110,7 +110,8 @@ bool live_step(Lane* lane)
     weir_chain_disrupt(lane->chain, disruption_s);
   }
   WeirError error;
-  weir_chain_submit(lane->chain, 0, live->options.first + period * (int64_t)live->plan->period, flags, false);
+  weir_chain_submit(lane->chain, 0, live->options.first + period * (int64_t)live->plan->period,
+                    flags, false);
   if (weir_chain_wait(lane->chain, 0, &error) != WEIR_OK) {
     return note_fault(live, &error);
   }

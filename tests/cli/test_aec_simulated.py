@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 from helpers import RATE, cancel, noise, ratio_db, read, weir, write
-from rooms import babble, drifted, erle_db, loudest_second_db, path, square_room, through, with_noise
+from rooms import (
+    babble,
+    drifted,
+    erle_db,
+    loudest_second_db,
+    path,
+    square_room,
+    through,
+    with_noise,
+)
 
 
 def linear(far, mic, device, *flags, **options):

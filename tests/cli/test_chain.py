@@ -21,8 +21,15 @@ def run(chain, sinks, *flags, period=4096):
 def test_decimation_keeps_the_band_and_stops_aliases(device, factor):
     time = np.arange(200_001) / RATE
     nyquist = RATE / 2 / factor
-    write("in.wav", [np.sin(2 * np.pi * share * nyquist * time) for share in (0.1, 0.8, 1.001, 1.7)])
-    run([{"block": "decimate", "factor": factor}], [{"sink": "file", "path": "out.wav"}], "--device", device)
+    write(
+        "in.wav", [np.sin(2 * np.pi * share * nyquist * time) for share in (0.1, 0.8, 1.001, 1.7)]
+    )
+    run(
+        [{"block": "decimate", "factor": factor}],
+        [{"sink": "file", "path": "out.wav"}],
+        "--device",
+        device,
+    )
     wanted, out = read("in.wav")[:, ::factor], read("out.wav")
     assert out.shape == wanted.shape
     wanted[2:] = 0
@@ -74,7 +81,9 @@ def test_a_sink_looks_back_at_the_full_rate(card, period, on_card):
         first, count = int(row["sample"]), int(row["samples"])
         assert (int(row["channel"]), first) == (channel, pytest.approx(start, abs=4))
         assert count == pytest.approx(100, abs=8)
-        assert np.array_equal(read(f"clips/{row['clip']}"), padded[:, first : first + count + 16000])
+        assert np.array_equal(
+            read(f"clips/{row['clip']}"), padded[:, first : first + count + 16000]
+        )
 
 
 def test_too_many_events_are_counted(card):

@@ -59,7 +59,11 @@ def test_ordinary_forms_mean_the_same(content):
     [
         ("tail_ms", "tial_ms", 'c.yaml:7:5: unknown key "tial_ms"; the nearest is "tail_ms"'),
         ("chain", "chains", 'c.yaml:5:1: unknown key "chains"; the nearest is "chain"'),
-        ("suppress: off", "TAIL_MS: 3", 'c.yaml:8:5: "tail_ms" is repeated; it is already on line 7'),
+        (
+            "suppress: off",
+            "TAIL_MS: 3",
+            'c.yaml:8:5: "tail_ms" is repeated; it is already on line 7',
+        ),
         ("12.5", "48k", 'c.yaml:7:14: tail_ms: "48k" is not a number'),
         ("12.5", "12,5", "write decimals with a point"),
         ("12.5", ".nan", "is not a number"),

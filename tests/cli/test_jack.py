@@ -32,7 +32,9 @@ def test_the_example_wires_itself_safely(jack, client, background):
     process = client()
     wired("weir:mic_1", "system:capture_1")
     wired("weir:mic_2", "system:capture_2")
-    Path("player.yaml").write_text("source: {driver: jack, client: app, connect_outputs: 'playback:2'}")
+    Path("player.yaml").write_text(
+        "source: {driver: jack, client: app, connect_outputs: 'playback:2'}"
+    )
     app = background(WEIR, "run", "player.yaml", "--json", log="app.log")
     wired("weir:ref_2", "app:out_1")
     ports = jack.connections()
@@ -59,7 +61,9 @@ def test_the_example_wires_itself_safely(jack, client, background):
 def test_live_equals_the_file_run(jack, client, card, on_card, latency, period, mode):
     """The client has been up for an unknown time, so the file run is of its own recorded input."""
     device = card if on_card else "cpu"
-    Path("c.yaml").write_text(CONFIG.read_text() + "sinks: [{sink: file, from: source, path: heard.wav}]")
+    Path("c.yaml").write_text(
+        CONFIG.read_text() + "sinks: [{sink: file, from: source, path: heard.wav}]"
+    )
     jack.start(period)
     flags = ("--device", device, "--set", f"latency={latency}", "--set", "aec.tail_ms=48")
     process = client(*flags, *UNWIRED, *PATIENT, config="c.yaml")
@@ -94,7 +98,9 @@ def test_a_period_change_keeps_what_was_learned(jack, client, card, on_card):
 
 def test_survives_a_server_restart(jack, client):
     jack.start()
-    process = client("--device", "cpu", *LINEAR, "--set", "source.connect_inputs=none,none,capture:1")
+    process = client(
+        "--device", "cpu", *LINEAR, "--set", "source.connect_inputs=none,none,capture:1"
+    )
     far, mic = square_room(2, 3, 300)
     jack.play("weir", np.vstack([far, mic]), "freewheel")
     for restart, period in enumerate([128, 512]):
@@ -111,7 +117,9 @@ def test_survives_a_server_restart(jack, client):
 
 
 def test_a_recording_survives_kill_9(jack, client):
-    Path("c.yaml").write_text("source: {driver: jack, channels: 1}\nsinks: [{sink: file, path: take.wav}]")
+    Path("c.yaml").write_text(
+        "source: {driver: jack, channels: 1}\nsinks: [{sink: file, path: take.wav}]"
+    )
     jack.start()
     process = client(config="c.yaml")
     sound = noise(1, RATE // 2).astype(np.float32)

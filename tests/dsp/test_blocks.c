@@ -10,8 +10,8 @@
 
 enum { SPEAKERS = 1, MICS = 3, CHANNELS = SPEAKERS + MICS, RATE_HZ = 16000, STEPS = 2 * RATE_HZ };
 
-/// How closely other instruction sets and the card must follow the plain CPU code: the energy of the
-/// difference, against that of the input.
+/// How closely other instruction sets and the card must follow the plain CPU code: the energy of
+/// the difference, against that of the input.
 static const double tolerance_db = -80;
 
 typedef struct {
@@ -32,13 +32,13 @@ void __sanitizer_malloc_hook(const volatile void* memory, size_t size)
 }
 #else
 // NOLINTBEGIN: these stand in for the C library's, in every library that is loaded.
-#define COUNTED(name, target, parameters, arguments) \
-  void* target parameters; \
-  void* name parameters; \
-  void* name parameters \
-  { \
-    ++allocations; \
-    return target arguments; \
+#define COUNTED(name, target, parameters, arguments)                                               \
+  void* target parameters;                                                                         \
+  void* name parameters;                                                                           \
+  void* name parameters                                                                            \
+  {                                                                                                \
+    ++allocations;                                                                                 \
+    return target arguments;                                                                       \
   }
 COUNTED(malloc, __libc_malloc, (size_t size), (size))
 COUNTED(calloc, __libc_calloc, (size_t count, size_t size), (count, size))
@@ -51,11 +51,12 @@ COUNTED(aligned_alloc, __libc_memalign, (size_t alignment, size_t size), (alignm
 static void open_case(Rig* rig, const Case* test, const char* device, size_t period, size_t threads)
 {
   const char* const settings[] = {test->flip[0] ? test->flip : NULL, NULL};
-  assert_ok(rig_open(rig, &(RigSpec){test->block->name, settings, device, period, threads}, &room.format,
-                     0, &error));
+  assert_ok(rig_open(rig, &(RigSpec){test->block->name, settings, device, period, threads},
+                     &room.format, 0, &error));
 }
 
-static void run_case(Rig* rig, const Case* test, const char* device, size_t threads, const WeirFrame* input)
+static void run_case(Rig* rig, const Case* test, const char* device, size_t threads,
+                     const WeirFrame* input)
 {
   open_case(rig, test, device, 4096, threads);
   assert_ok(rig_process(rig, input, &error));
@@ -160,7 +161,8 @@ static void any_split_stays_in_bounds_without_allocating(void** state)
   size_t made = 0;
   for (size_t done = 0, count = 1; done < hops; done += count, count = count * 7 % 11) {
     count = WEIR_MIN(count, hops - done);
-    const WeirFrame in = weir_frame_slice(&setup->in, &room.signals, done * setup->hop, count * setup->hop);
+    const WeirFrame in =
+        weir_frame_slice(&setup->in, &room.signals, done * setup->hop, count * setup->hop);
     WeirFrame piece = weir_frame_slice(&setup->out, &out, made, count * setup->hop_out);
     setup->block->process(&instance, &in, &piece);
     made += piece.steps;
@@ -210,8 +212,8 @@ static void damaged_input_gives_sound_output(void** state)
   free(input.data[0]);
 }
 
-/// State saved on the card and loaded on the CPU, at another period, must do as well as the original
-/// does when the input comes again, and clearly better than none.
+/// State saved on the card and loaded on the CPU, at another period, must do as well as the
+/// original does when the input comes again, and clearly better than none.
 static void saved_state_moves(void** state)
 {
   const Case* const test = *state;
@@ -230,7 +232,8 @@ static void saved_state_moves(void** state)
   assert_ok(weir_chain_restart(loaded.placement.chain, states, &error));
   assert_ok(rig_process(&loaded, &room.signals, &error));
   run_case(&fresh, test, "cpu", 1, &room.signals);
-  assert_above(energy_ratio_db(&fresh.output, &loaded.output, outputs_of(&fresh), 0, STEPS / 8), 15);
+  assert_above(energy_ratio_db(&fresh.output, &loaded.output, outputs_of(&fresh), 0, STEPS / 8),
+               15);
   weir_states_free(states, 1);
   rig_close(&fresh);
   rig_close(&loaded);
@@ -249,7 +252,8 @@ static int run_group(Case* test)
       cmocka_unit_test_prestate(saved_state_moves, test),
   };
   printf("%s %s\n", test->block->name, test->flip);
-  return _cmocka_run_group_tests(test->block->name, tests, WEIR_COUNT(tests) - !test->block->save, NULL, NULL);
+  return _cmocka_run_group_tests(test->block->name, tests, WEIR_COUNT(tests) - !test->block->save,
+                                 NULL, NULL);
 }
 
 int main(void)

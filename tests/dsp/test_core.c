@@ -63,8 +63,12 @@ static void adapt_matches_its_equations(void** state)
   for (int simd = 0; simd < WEIR_N_SIMD && weir_simd_use((WeirSimd)simd); ++simd) {
     const WeirFrame old = white_noise(5, (size_t)6 * BINS, 2);
     const WeirFrame rows = white_noise(5, (size_t)6 * BINS, 2);
-    const WeirAdaptation job = {BINS, weir_audio_row(&rows, 0), weir_audio_row(&rows, 1),
-                                weir_audio_row(&rows, 2), weir_audio_row(&rows, 3), 0.7F,
+    const WeirAdaptation job = {BINS,
+                                weir_audio_row(&rows, 0),
+                                weir_audio_row(&rows, 1),
+                                weir_audio_row(&rows, 2),
+                                weir_audio_row(&rows, 3),
+                                0.7F,
                                 weir_audio_row(&rows, 4)};
     weir_kernels.adapt(&job);
     const float* const weights = weir_audio_row(&old, 0);
@@ -73,8 +77,10 @@ static void adapt_matches_its_equations(void** state)
       const double complex now = bin(job.now, 0, k);
       for (size_t filter = 0; filter < 2; ++filter) {
         const double complex weight =
-            bin(weights, filter, k) + job.share * conj(bin(job.before, 0, k)) * bin(job.steps, filter, k) +
-            job.steps[(4 + filter) * BINS + k] * (bin(weights, 1 - filter, k) - bin(weights, filter, k));
+            bin(weights, filter, k) +
+            job.share * conj(bin(job.before, 0, k)) * bin(job.steps, filter, k) +
+            job.steps[(4 + filter) * BINS + k] *
+                (bin(weights, 1 - filter, k) - bin(weights, filter, k));
         assert_below(cabs(bin(job.weights, filter, k) - weight), 1e-7);
         assert_below(cabs(bin(job.sums, filter, k) - bin(sums, filter, k) - weight * now), 1e-7);
       }

@@ -1,5 +1,5 @@
-// Live runs: both latency modes, the miss policy, and failover. No test here depends on how fast the
-// machine is, only on a stall of a second or more being told apart from none.
+// Live runs: both latency modes, the miss policy, and failover. No test here depends on how fast
+// the machine is, only on a stall of a second or more being told apart from none.
 #include "tests/support/support.h"
 
 enum { RATE_HZ = 16000, SPEAKERS = 2, MICS = 2, SECONDS = 8 };
@@ -11,7 +11,8 @@ static const char* const linear[] = {"aec.tail_ms=48", "aec.suppress=off", "aec.
 
 static void open_aec(Rig* rig, const char* device, size_t period, const char* const* settings)
 {
-  assert_ok(rig_open(rig, &(RigSpec){"aec", settings, device, period, .live = true}, &room.format, SPEAKERS, &error));
+  assert_ok(rig_open(rig, &(RigSpec){"aec", settings, device, period, .live = true}, &room.format,
+                     SPEAKERS, &error));
 }
 
 static WeirFrame first_seconds(double seconds)
@@ -23,22 +24,26 @@ static WeirFrame first_seconds(double seconds)
 static void every_period_and_mode_gives_the_file_result(void** state)
 {
   (void)state;
-  static const char* const settings[] = {"aec.tail_ms=48", "aec.partition=64", "stall_ms=10000", NULL};
+  static const char* const settings[] = {"aec.tail_ms=48", "aec.partition=64", "stall_ms=10000",
+                                         NULL};
   static const size_t periods[] = {1, 48, 63, 64, 256};
   static const size_t buffering[] = {63, 48, 63, 0, 0};
   const WeirFrame input = first_seconds(0.4);
   for (size_t on_card = 0; on_card < 2; ++on_card) {
     const char* const device = on_card ? "cuda" : "cpu";
     Rig file;
-    assert_ok(rig_open(&file, &(RigSpec){"aec", settings, device, 1000}, &room.format, SPEAKERS, &error));
+    assert_ok(
+        rig_open(&file, &(RigSpec){"aec", settings, device, 1000}, &room.format, SPEAKERS, &error));
     assert_ok(rig_process(&file, &input, &error));
     for (size_t i = 0; i < 2 * WEIR_COUNT(periods); ++i) {
       Rig rig;
       Performance performance = {.pipelined = i % 2, .unpaced = true};
       open_aec(&rig, device, periods[i / 2], settings);
-      assert_int_equal(weir_live_latency(rig.plan, i % 2), 192 + buffering[i / 2] + i % 2 * periods[i / 2]);
+      assert_int_equal(weir_live_latency(rig.plan, i % 2),
+                       192 + buffering[i / 2] + i % 2 * periods[i / 2]);
       assert_ok(rig_play(&rig, &input, &performance, &error));
-      assert_below(difference_db(&rig.output, &file.output, MICS, 0, input.steps - 1024), -INFINITY);
+      assert_below(difference_db(&rig.output, &file.output, MICS, 0, input.steps - 1024),
+                   -INFINITY);
       assert_int_equal(performance.record.timings.misses, 0);
       rig_close(&rig);
     }
@@ -54,11 +59,13 @@ static void the_safe_output_follows_the_chain(void** state)
   const WeirFrame input = first_seconds(1.5);
   Rig rig;
   Performance performance = {.disrupt_s = 0.2, .stall_s = 1};
-  assert_ok(rig_open(&rig, &(RigSpec){"gain", settings, "cuda", 160, .live = true}, &room.format, 0, &error));
+  assert_ok(rig_open(&rig, &(RigSpec){"gain", settings, "cuda", 160, .live = true}, &room.format, 0,
+                     &error));
   assert_ok(rig_play(&rig, &input, &performance, &error));
   assert_above((double)performance.record.timings.misses, 50);
   for (size_t n = 0; n < input.steps; ++n) {
-    assert_below(fabsf(weir_audio_row(&rig.output, 3)[n] - 0.5011872F * weir_audio_row(&input, 3)[n]), 1e-7);
+    assert_below(
+        fabsf(weir_audio_row(&rig.output, 3)[n] - 0.5011872F * weir_audio_row(&input, 3)[n]), 1e-7);
   }
   rig_close(&rig);
 }
@@ -92,7 +99,8 @@ static void a_short_stall_plays_the_microphone_then_carries_on(void** state)
   }
   assert_below(fabsf(out[0] - mic[0] - (out[-1] - mic[-1]) * 31 / 32), 1e-6);
 
-  // No input was lost meanwhile, so some of the later periods are exactly what they would have been.
+  // No input was lost meanwhile, so some of the later periods are exactly what they would have
+  // been.
   double best_db = INFINITY;
   for (size_t at = 48000; at + 2000 < input.steps; at += 250) {
     best_db = fmin(best_db, difference_db(&rig.output, &undisturbed.output, MICS, at, at + 250));

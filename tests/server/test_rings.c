@@ -80,7 +80,8 @@ static void quantiles_are_never_low_and_within_a_percent(void** state)
 
 int main(void)
 {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(ring_keeps_any_format_across_wraps_and_gaps),
-                                     cmocka_unit_test(quantiles_are_never_low_and_within_a_percent)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(ring_keeps_any_format_across_wraps_and_gaps),
+      cmocka_unit_test(quantiles_are_never_low_and_within_a_percent)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,7 +79,8 @@ static void open_side(Side* side, const char* name, const char* client, unsigned
   require(!jack_activate(side->client), "activate");
   for (long i = 0; i < side->channels; ++i) {
     const char* const ours = jack_port_name(side->ports[i]);
-    require(!jack_connect(side->client, plays ? ours : theirs[i], plays ? theirs[i] : ours), "connect");
+    require(!jack_connect(side->client, plays ? ours : theirs[i], plays ? theirs[i] : ours),
+            "connect");
   }
   jack_free((void*)theirs);
 }
@@ -122,7 +123,8 @@ int main(int argc, char** argv)
   jack_client_close(recorder.client);
   jack_client_close(player.client);
 
-  info = (SF_INFO){.samplerate = info.samplerate, .channels = (int)recorder.channels,
+  info = (SF_INFO){.samplerate = info.samplerate,
+                   .channels = (int)recorder.channels,
                    .format = SF_FORMAT_WAV | SF_FORMAT_FLOAT};
   file = sf_open(argv[3], SFM_WRITE, &info);
   require(file && sf_writef_float(file, recorder.samples, length) == length, "write the output");

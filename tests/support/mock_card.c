@@ -131,7 +131,8 @@ static void release(WeirCard* card, void* memory, bool pinned)
 static void copy(WeirCard* card, WeirQueue queue, void* to, size_t to_pitch, const void* from,
                  size_t from_pitch, size_t width, size_t rows)
 {
-  enqueue(card, queue, (Work){COPY, {{to}, {to_pitch}}, {{(char*)from}, {from_pitch}}, width, rows});
+  enqueue(card, queue,
+          (Work){COPY, {{to}, {to_pitch}}, {{(char*)from}, {from_pitch}}, width, rows});
 }
 
 static void set_mark(WeirCard* card, WeirQueue queue, int mark)
@@ -225,6 +226,20 @@ static void disrupt(WeirCard* card, double stall_s)
   enqueue(card, WEIR_COMPUTE, (Work){DISRUPT, .stall_s = stall_s});
 }
 
-const WeirBackend weir_backend = {
-    WEIR_BACKEND_VERSION, describe, open_card, close_card, allocate, release, copy, set_mark, follow,
-    wait_for, record, finish_recording, launch, forget, find_twin, stream, disrupt};
+const WeirBackend weir_backend = {WEIR_BACKEND_VERSION,
+                                  describe,
+                                  open_card,
+                                  close_card,
+                                  allocate,
+                                  release,
+                                  copy,
+                                  set_mark,
+                                  follow,
+                                  wait_for,
+                                  record,
+                                  finish_recording,
+                                  launch,
+                                  forget,
+                                  find_twin,
+                                  stream,
+                                  disrupt};

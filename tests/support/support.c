@@ -21,7 +21,8 @@ void check_ok(WeirStatus status, const char* file, int line)
   }
 }
 
-void check_between(double value, double low, double high, const char* what, const char* file, int line)
+void check_between(double value, double low, double high, const char* what, const char* file,
+                   int line)
 {
   if (!(value >= low && value <= high)) {
     give_up(file, line, "%s is %.9g, outside [%.9g, %.9g]\n", what, value, low, high);
@@ -45,7 +46,8 @@ WeirFrame white_noise(size_t channels, size_t steps, uint64_t seed)
   return frame;
 }
 
-double difference_db(const WeirFrame* a, const WeirFrame* b, size_t channels, size_t from, size_t to)
+double difference_db(const WeirFrame* a, const WeirFrame* b, size_t channels, size_t from,
+                     size_t to)
 {
   double apart = 0;
   double energy = 0;

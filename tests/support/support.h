@@ -23,7 +23,8 @@ _Noreturn void give_up(const char* file, int line, const char* format, ...)
 void check_ok(WeirStatus status, const char* file, int line);
 
 /// Fails on NaN, as cmocka's own comparisons do not.
-void check_between(double value, double low, double high, const char* what, const char* file, int line);
+void check_between(double value, double low, double high, const char* what, const char* file,
+                   int line);
 
 #define assert_ok(call) check_ok(call, __FILE__, __LINE__)
 #define assert_between(value, low, high) check_between(value, low, high, #value, __FILE__, __LINE__)
@@ -35,6 +36,7 @@ WeirFrame silence(size_t channels, size_t steps);
 WeirFrame white_noise(size_t channels, size_t steps, uint64_t seed);
 
 /// The energy of a − b over that of b, in dB; minus infinity if they are the same.
-double difference_db(const WeirFrame* a, const WeirFrame* b, size_t channels, size_t from, size_t to);
+double difference_db(const WeirFrame* a, const WeirFrame* b, size_t channels, size_t from,
+                     size_t to);
 
 #endif

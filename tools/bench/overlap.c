@@ -85,15 +85,18 @@ static void repeat_both_ways(void* context)
 {
   Stand* const stand = context;
   for (int i = 0; i < REPEATS; ++i) {
-    stand->backend->copy(stand->card, WEIR_DOWNLOAD, stand->buffers[2], 0, stand->buffers[3], 0, stand->bytes_down, 1);
+    stand->backend->copy(stand->card, WEIR_DOWNLOAD, stand->buffers[2], 0, stand->buffers[3], 0,
+                         stand->bytes_down, 1);
   }
   stand->backend->mark(stand->card, WEIR_DOWNLOAD, 1);
   repeat(stand);
-  stand->status = stand->status == WEIR_OK ? stand->backend->wait(stand->card, 1, stand->error) : stand->status;
+  stand->status =
+      stand->status == WEIR_OK ? stand->backend->wait(stand->card, 1, stand->error) : stand->status;
 }
 
 /// Times an upload and a download side by side, with nothing else going on: the link's own limit.
-static WeirStatus time_both_ways(const Bench* bench, size_t up, size_t down, double* seconds, WeirError* error)
+static WeirStatus time_both_ways(const Bench* bench, size_t up, size_t down, double* seconds,
+                                 WeirError* error)
 {
   Stand stand;
   WEIR_TRY(stand_open(&stand, bench, WEIR_UPLOAD, error));
@@ -209,8 +212,10 @@ static WeirStatus compare(Bench* bench, const Rig* rig, const char* name, WeirEr
                                : slowest_s == up_s    ? "upload alone"
                                                       : "download alone"});
   snprintf(what, sizeof what, "%s: share of that floor's speed", name);
-  bench_report(bench, (Figure){what, "%", 100 * slowest_s / overlapped_s, 100 * slowest_s / serial_s, "no overlap",
-    100 * slowest_s / fmax(slowest_s, both_s), "with bare copies both ways at once"});
+  bench_report(bench,
+               (Figure){what, "%", 100 * slowest_s / overlapped_s, 100 * slowest_s / serial_s,
+                        "no overlap", 100 * slowest_s / fmax(slowest_s, both_s),
+                        "with bare copies both ways at once"});
   return WEIR_OK;
 }
 

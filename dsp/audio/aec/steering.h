@@ -35,7 +35,8 @@ WEIR_TEAM void aec_follow_drift(const Aec* a, float error, float information)
   // A new delay reaches the echo estimate only as it travels down the window, so however sure the
   // measurement, the loop must be slower than that or it rings.
   const float fastest = weir_min(AEC_TIMING_PACE / (float)a->partitions, 0.5F);
-  const float trust = weir_min(AEC_TIMING_TRUST, fastest / (information * s->timing_variance + 1e-9F));
+  const float trust =
+      weir_min(AEC_TIMING_TRUST, fastest / (information * s->timing_variance + 1e-9F));
   const float kept = 1 / (1 + trust * information * s->timing_variance);
   const float weight = trust * kept;
   const float most = AEC_MOST_DRIFT * a->rate_hz;

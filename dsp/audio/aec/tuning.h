@@ -16,7 +16,7 @@
 #define AEC_NOISE_WEIGHT 1.8F
 #define AEC_ONSET_WEIGHT 0.24F // A sudden error counts as noise at once, by this much.
 #define AEC_CERTAINTY 0.44F    // How fast learning lowers the uncertainty; 1 would be exact Kalman.
-#define AEC_WANDER 0.025F     // Expected change of the path in a second, over its power.
+#define AEC_WANDER 0.025F      // Expected change of the path in a second, over its power.
 
 // The agile filter
 #define AEC_AGILE_STEP 1.3F
@@ -44,7 +44,7 @@
 #define AEC_DRIFT_EVIDENCE 5.0F // Standard deviations of timing error that start the follower.
 #define AEC_DRIFT_EVIDENCE_S 1.0F
 #define AEC_TIMING_TRUST 0.061F
-#define AEC_TIMING_PACE 2.0F // Most of an error that is taken out while the window goes by.
+#define AEC_TIMING_PACE 2.0F     // Most of an error that is taken out while the window goes by.
 #define AEC_TIMING_WANDER 0.023F // Samples² a second, at 16 kHz.
 #define AEC_DRIFT_WANDER 24.0F   // ppm in a second.
 
