@@ -191,7 +191,7 @@ void weir_value_clear(WeirValue* value)
   }
   free(value->texts);
   free(value->channels);
-  *value = (WeirValue){0};
+  memset(value, 0, sizeof *value);
 }
 
 WeirStatus weir_values_preset(WeirValue* values, const WeirParam* table, WeirError* error)

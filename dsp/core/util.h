@@ -92,9 +92,10 @@ typedef struct {
 
 WEIR_INLINE void* weir_layout_take(WeirLayout* layout, size_t bytes)
 {
-  char* const start = layout->base ? layout->base + layout->used : NULL;
+  const uintptr_t start = (uintptr_t)layout->base + layout->used;
   layout->used += weir_round_up(bytes, WEIR_ALIGNMENT);
-  return start;
+  return (
+      void*)start; // NOLINT(performance-no-int-to-ptr): adding to a null base would be undefined
 }
 
 #define WEIR_TAKE(layout, type, count)                                                             \

@@ -91,15 +91,17 @@ void weir_config_clear(WeirConfig* config)
   *config = (WeirConfig){0};
 }
 
-/// The source, then the blocks, then the sinks; NULL after the last.
+static size_t section_count(const WeirConfig* config)
+{
+  return 1 + config->n_blocks + config->n_sinks;
+}
+
+/// The source, then the blocks, then the sinks.
 static WeirSection* section_at(WeirConfig* config, size_t index)
 {
-  if (index-- == 0) {
-    return &config->source;
-  }
-  return index < config->n_blocks                     ? &config->blocks[index]
-         : index < config->n_blocks + config->n_sinks ? &config->sinks[index - config->n_blocks]
-                                                      : NULL;
+  return index == 0                  ? &config->source
+         : index <= config->n_blocks ? &config->blocks[index - 1]
+                                     : &config->sinks[index - 1 - config->n_blocks];
 }
 
 static WeirSection* append(WeirSection** sections, size_t* count)
@@ -140,9 +142,9 @@ WeirStatus weir_config_add(WeirConfig* config, WeirSectionKind kind, const char*
   memcpy(section->params + section->n_own, shared, weir_param_count(shared) * sizeof *shared);
 
   int alike = 1;
-  for (size_t i = 0; section_at(config, i); ++i) {
-    alike += section_at(config, i) != section &&
-             section_at(config, i)->descriptor == section->descriptor;
+  for (size_t i = 0; i < section_count(config); ++i) {
+    const WeirSection* const other = section_at(config, i);
+    alike += other != section && other->descriptor == section->descriptor;
   }
   snprintf(section->name, sizeof section->name, alike > 1 ? "%s%d" : "%s", driver ? "source" : type,
            alike);
@@ -207,7 +209,7 @@ static WeirStatus assign(WeirConfig* config, char* key, WeirError* error)
   char* const dot = strchr(key, '.');
   if (dot) {
     const char* names[WEIR_MAX_SECTIONS + 2] = {NULL};
-    for (size_t i = 0; section_at(config, i); ++i) {
+    for (size_t i = 0; i < section_count(config); ++i) {
       names[i] = section_at(config, i)->name;
     }
     *dot = '\0';
@@ -269,7 +271,7 @@ WeirStatus weir_config_complete(WeirConfig* config, WeirError* error)
   if (!config->source.descriptor) {
     return weir_refuse(error, "%s: there is no source", config->path ? config->path : "config");
   }
-  for (size_t i = 0; section_at(config, i); ++i) {
+  for (size_t i = 0; i < section_count(config); ++i) {
     if (complete_section(config, i, error) != WEIR_OK) {
       weir_section_locate(config, section_at(config, i), error);
       return WEIR_BAD_INPUT;

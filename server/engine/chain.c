@@ -47,7 +47,7 @@ static WeirStatus build_stage(WeirChain* chain, size_t index, WeirPool* pool, We
   if (setup->block->create) {
     WEIR_TRY(setup->block->create(&stage->cpu, error));
   }
-  if (!stage->twin) {
+  if (!stage->twin || !chain->backend) {
     return WEIR_OK;
   }
   WEIR_TRY(allocate(chain, setup->state_bytes, ON_CARD, &stage->card.state, error));

@@ -26,7 +26,9 @@ def test_sound_goes_in_and_out(jack, background):
     sound = noise(1, 2, 16000)
     out, _ = jack.play("PortAudio", sound)
     assert stop(process)["deadline"]["periods"] >= 16000 // 256
-    assert np.allclose(out, 0.1 * sound, atol=1e-7)
+    delay = np.flatnonzero(out[0])[0]  # PortAudio's own buffering.
+    assert delay <= 1024
+    assert np.allclose(out[:, delay:], 0.1 * sound[:, : 16000 - delay], atol=1e-7)
 
 
 def test_the_example_records_a_clean_microphone(jack, background):

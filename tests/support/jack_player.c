@@ -77,7 +77,7 @@ static void open_side(Side* side, const char* name, const char* client, unsigned
   }
   jack_set_process_callback(side->client, process, side);
   require(!jack_activate(side->client), "activate");
-  for (long i = 0; i < side->channels; ++i) {
+  for (long i = 0; theirs && theirs[i]; ++i) {
     const char* const ours = jack_port_name(side->ports[i]);
     require(!jack_connect(side->client, plays ? ours : theirs[i], plays ? theirs[i] : ours),
             "connect");

@@ -160,7 +160,8 @@ WeirStatus bench_aec_real(Bench* bench, WeirError* error)
   WeirFrame rows;
   WEIR_TRY(audio_allocate(&rows, N_ROWS, MOST_SAMPLES, error));
   Score means[N_METHODS] = {{0}};
-  const double share = 1.0 / (double)WEIR_COUNT(names);
+  const size_t count = WEIR_COUNT(names);
+  const double share = 1.0 / (double)count;
   WeirStatus status = WEIR_OK;
   for (size_t i = 0; i < WEIR_COUNT(names); ++i) {
     Score scores[N_METHODS];

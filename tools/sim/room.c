@@ -37,8 +37,9 @@ void room_path(const RoomSpec* spec, size_t speaker, size_t mic, bool jumped, fl
   WeirNoise noise = noise_for(spec, jumped, speaker * WEIR_MAX_CHANNELS + mic);
   const double fade = pow(0.01, 1 / (double)spec->taps);
   double level = echo_gain * sqrt((1 - fade * fade) / (double)spec->speakers);
-  for (size_t n = 0; n < spec->taps; ++n, level *= fade) {
+  for (size_t n = 0; n < spec->taps; ++n) {
     taps[n] = (float)level * weir_noise_sample(&noise);
+    level *= fade;
   }
 }
 

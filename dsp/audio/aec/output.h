@@ -76,12 +76,16 @@ WEIR_TEAM void aec_subtract(const Aec* a, const AecTurn* t)
   }
   AecMicrophone* const m = t->microphone;
   const float quick = aec_pace(a->block_s, 0.02F);
-  const float quick_heard = (1 - quick) * m->quick_heard;
-  const float quick_left = (1 - quick) * m->quick_left;
+  float quick_heard = m->quick_heard;
+  float quick_left = m->quick_left;
   heard = weir_team_sum(heard);
   cross = weir_team_sum(cross);
   echo = weir_team_sum(echo);
 
+  // When the microphone falls quiet, its loud past excuses nothing.
+  const float keep = (1 - quick) * weir_min(10 * heard / (quick_heard + 1e-30F), 1);
+  quick_heard *= keep;
+  quick_left *= keep;
   float left = heard - 2 * cross + echo;
   float scale = 1;
   if (left >= 8 * heard ||

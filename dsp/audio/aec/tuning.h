@@ -13,31 +13,31 @@
 
 // The steady filter
 #define AEC_PRIOR 1.0F // Uncertainty of an unknown path, as a power gain.
-#define AEC_NOISE_WEIGHT 1.8F
-#define AEC_ONSET_WEIGHT 0.24F // A sudden error counts as noise at once, by this much.
-#define AEC_CERTAINTY 0.44F    // How fast learning lowers the uncertainty; 1 would be exact Kalman.
-#define AEC_WANDER 0.025F      // Expected change of the path in a second, over its power.
+#define AEC_NOISE_WEIGHT 2.6F
+#define AEC_ONSET_WEIGHT 0.42F // A sudden error counts as noise at once, by this much.
+#define AEC_CERTAINTY 0.4F     // How fast learning lowers the uncertainty; 1 would be exact Kalman.
+#define AEC_WANDER 0.022F      // Expected change of the path in a second, over its power.
 
 // The agile filter
 #define AEC_AGILE_STEP 1.3F
-#define AEC_AGILE_FLOOR 0.013F   // Regularisation by the reference's long-term power ...
-#define AEC_AGILE_CAUTION 0.023F // ... and by the error, which keeps a faint reference harmless.
+#define AEC_AGILE_FLOOR 0.017F   // Regularisation by the reference's long-term power ...
+#define AEC_AGILE_CAUTION 0.034F // ... and by the error, which keeps a faint reference harmless.
 
 // The contest between them
-#define AEC_CONTEST_S 0.5F
+#define AEC_CONTEST_S 0.27F
 #define AEC_CONTEST_HZ 550.0F
-#define AEC_CONTEST_BROADBAND 0.21F
-#define AEC_WIN_MARGIN 0.32F
-#define AEC_LOSS_MARGIN 0.032F
-#define AEC_RAISE_PER_S 46.0F
-#define AEC_LOWER_PER_S 160.0F
-#define AEC_FORGIVENESS 0.3F
-#define AEC_DOUBT_MARGIN 0.03F
-#define AEC_DOUBT_PER_S 15.0F
-#define AEC_BLEND_S 0.013F
+#define AEC_CONTEST_BROADBAND 0.3F
+#define AEC_WIN_MARGIN 0.81F
+#define AEC_LOSS_MARGIN 0.0071F
+#define AEC_RAISE_PER_S 61.0F
+#define AEC_LOWER_PER_S 410.0F
+#define AEC_FORGIVENESS 0.13F
+#define AEC_DOUBT_MARGIN 0.015F
+#define AEC_DOUBT_PER_S 17.0F
+#define AEC_BLEND_S 0.0046F
 #define AEC_BLEND_HZ 35.0F
-#define AEC_BLEND_HEAD_START 0.068F
-#define AEC_BLEND_SLOPE 7.0F
+#define AEC_BLEND_HEAD_START 0.039F
+#define AEC_BLEND_SLOPE 3.1F
 #define AEC_TRUST_S 0.053F
 
 // Clock drift
