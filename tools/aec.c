@@ -111,7 +111,8 @@ static WeirStatus check_plot(const Arguments* arguments, const WeirConfig* confi
       weir_same_file(path, weir_value_text(&values[RESPONSES]))) {
     return weir_refuse(error, "--plot: %s is already another result", path);
   }
-  return weir_protect_inputs(config, path, error);
+  WEIR_TRY(weir_protect_inputs(config, path, error));
+  return weir_result_try(path, error);
 }
 
 static WeirStatus draw(const Arguments* arguments, WeirError* error)

@@ -309,6 +309,11 @@ static void report(const WeirInstance* self, WeirReport* report)
   if (steering->found && steering->lag < -a.lookahead) {
     report->warning = "the reference arrives after its echo, which cannot be cancelled; raise "
                       "lookahead_ms past the lead that delay_ms reports";
+  } else if (steering->pinned_s > 2 * AEC_CALM_S) {
+    report->warning =
+        steering->drift < 0
+            ? "clock drift has used up the delay and is no longer followed; raise lookahead_ms"
+            : "clock drift has used up the delay and is no longer followed; raise max_delay_ms";
   }
 }
 

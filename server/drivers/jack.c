@@ -90,13 +90,16 @@ static int change_period(jack_nframes_t frames, void* context)
 }
 
 /// Every output depends on every input, so each side gets the other's widest range plus ours.
+/// Inputs that only listen are left out: in a call they close a loop, round which it would grow for
+/// ever.
 static void report_latency(jack_latency_callback_mode_t mode, void* context)
 {
   Jack* const jack = context;
   const bool from_inputs = mode == JackCaptureLatency;
   jack_latency_range_t widest = {UINT32_MAX, 0};
   for (size_t i = 0; i < jack->n_ports; ++i) {
-    if ((i < jack->n_inputs) == from_inputs && jack_port_connected(jack->wires[i].port)) {
+    if ((i < jack->n_inputs) == from_inputs && !jack->wires[i].listens &&
+        jack_port_connected(jack->wires[i].port)) {
       jack_latency_range_t range;
       jack_port_get_latency_range(jack->wires[i].port, mode, &range);
       widest =
@@ -106,7 +109,7 @@ static void report_latency(jack_latency_callback_mode_t mode, void* context)
   const jack_nframes_t own = (jack_nframes_t)weir_pipeline_latency(jack->pipeline);
   widest = (jack_latency_range_t){WEIR_MIN(widest.min, widest.max) + own, widest.max + own};
   for (size_t i = 0; i < jack->n_ports; ++i) {
-    if ((i < jack->n_inputs) != from_inputs) {
+    if ((i < jack->n_inputs) != from_inputs && !jack->wires[i].listens) {
       jack_port_set_latency_range(jack->wires[i].port, mode, &widest);
     }
   }

@@ -39,7 +39,8 @@ static jack_port_t* find_target(jack_client_t* client, const char* target)
   return port;
 }
 
-/// Mirrors what plays to `playback`, but never our own outputs, which would close a loop.
+/// Mirrors what plays to `playback`, but not our own outputs, which would close a loop, nor a
+/// monitored microphone, which would be cancelled from itself.
 static void listen_to(jack_client_t* client, WeirWire* wire, const jack_port_t* playback)
 {
   const char* const own_name = jack_port_name(wire->port);
@@ -48,7 +49,8 @@ static void listen_to(jack_client_t* client, WeirWire* wire, const jack_port_t* 
   size_t count = 0;
   for (size_t i = 0; players && players[i] && count < WEIR_MAX_LISTENED; ++i) {
     jack_port_t* const player = jack_port_by_name(client, players[i]);
-    if (player && !jack_port_is_mine(client, player)) {
+    if (player && !jack_port_is_mine(client, player) &&
+        !(jack_port_flags(player) & JackPortIsPhysical)) {
       listened[count++] = player;
       if (!jack_port_connected_to(wire->port, players[i])) {
         jack_connect(client, players[i], own_name);
@@ -80,6 +82,7 @@ void weir_wire_update(jack_client_t* client, WeirWire* wire)
   if (!target) {
     wire->settled = false;
   } else if (is_input && (jack_port_flags(target) & JackPortIsInput)) {
+    atomic_store(&wire->listens, true);
     listen_to(client, wire, target);
     return;
   } else if (!wire->settled) {

@@ -6,6 +6,7 @@
 #define WEIR_JACK_WIRING_H
 
 #include <jack/jack.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 enum { WEIR_MAX_LISTENED = 32 };
@@ -15,6 +16,7 @@ typedef struct {
   const char* target;
   bool settled; ///< Connected once; from then on the user may rewire it.
   bool warned;
+  atomic_bool listens;
   jack_port_t* listened[WEIR_MAX_LISTENED]; ///< Connections that listening has made.
 } WeirWire;
 

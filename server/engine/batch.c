@@ -27,16 +27,12 @@ typedef struct {
 static WeirStatus read_frame(Batch* batch, size_t slot, int64_t first, WeirError* error)
 {
   const WeirPlan* const plan = weir_chain_plan(batch->chain);
-  const WeirFormat* const format = &plan->streams[0].format;
-  const WeirFrame* const frame = weir_chain_stream(batch->chain, slot, 0);
   size_t steps = 0;
-  if (batch->length == INT64_MAX) {
-    WEIR_TRY(batch->ends->read(batch->ends->context, frame, &steps, error));
-    batch->length = steps < plan->period ? first + (int64_t)steps : INT64_MAX;
+  WEIR_TRY(batch->ends->read(batch->ends->context, weir_chain_stream(batch->chain, slot, 0), &steps,
+                             error));
+  if (batch->length == INT64_MAX && steps < plan->period) {
+    batch->length = first + (int64_t)steps;
   }
-  const WeirFrame rest = weir_frame_slice(format, frame, steps, plan->period - steps);
-  weir_frame_copy(format, &rest, NULL);
-
   const size_t flush = plan->latency + plan->buffering + weir_plan_output(plan)->down;
   batch->slots[slot].length = batch->length;
   batch->slots[slot].last = first + (int64_t)plan->period - (int64_t)flush >= batch->length;

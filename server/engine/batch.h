@@ -9,11 +9,12 @@
 typedef struct {
   void* context;
 
-  /// Fills `frame` and sets how many steps that took; fewer than it holds ends the stream.
+  /// Fills all of `frame`, with silence where there is nothing, and sets how many steps belong to
+  /// the
+  /// stream. Fewer than all ends it, but calls go on while the chain is flushed.
   WeirStatus (*read)(void* context, const WeirFrame* frame, size_t* steps, WeirError* error);
 
-  /// Takes a finished slot. `length` is the source's, or INT64_MAX until its end has been seen:
-  /// after that, silence flushes the chain.
+  /// Takes a finished slot. `length` is the source's, or INT64_MAX until its end has been seen.
   WeirStatus (*write)(void* context, const WeirChain* chain, size_t slot, int64_t length,
                       WeirError* error);
 } WeirBatchEnds;

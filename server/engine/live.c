@@ -12,10 +12,14 @@
 
 static const double fade_s = 0.002;
 
+/// A chain that loads the CPU more than this could overrun the callback, so it gets a worker.
+static const double most_load_in_callback = 0.5;
+
 WeirLiveOptions weir_live_options(const WeirConfig* config)
 {
   const WeirValue* const values = config->top.values;
   return (WeirLiveOptions){.pipelined = values[WEIR_LATENCY].number == WEIR_PIPELINED,
+                           .waits = values[WEIR_ON_MISS].number == WEIR_MISS_WAIT,
                            .wait_share = values[WEIR_WAIT_PERCENT].number / 100,
                            .stall_s = values[WEIR_STALL_MS].number / 1000};
 }
@@ -128,9 +132,11 @@ WeirStatus weir_live_start(const WeirPlacement* placement, const WeirLiveOptions
   sem_init(&live->lanes[0].bell, 0, 0);
   sem_init(&live->lanes[1].bell, 0, 0);
 
-  const bool needs_worker = options->pipelined || weir_chain_on_card(placement->chain);
+  const bool on_card = weir_chain_on_card(placement->chain);
+  const bool needs_worker =
+      options->pipelined || on_card || placement->cpu_load > most_load_in_callback;
   if (!allocate(live) || (needs_worker && !start_thread(&live->lanes[LANE_FIRST], live_work)) ||
-      (placement->standby && !start_thread(&live->lanes[LANE_STANDBY], live_stand_by))) {
+      (on_card && !start_thread(&live->lanes[LANE_STANDBY], live_stand_by))) {
     int64_t next = 0;
     WeirChain* newest = NULL;
     weir_live_stop(live, &next, &newest);
@@ -152,7 +158,7 @@ static bool await_result(WeirLive* live, int64_t period, double deadline, bool p
 {
   while (atomic_load(&live->done) <= period) {
     const double now = weir_now();
-    if (now >= deadline || is_lost(live)) {
+    if (now >= deadline || is_lost(live) || atomic_load(&live->stalled)) {
       return false;
     }
     if (!poll) {
@@ -235,11 +241,12 @@ void weir_live_cycle(WeirLive* live, const float* const* in, float* const* out, 
   }
 
   const int64_t due = period - live->options.pipelined;
-  const double deadline = offline ? INFINITY : start + live->options.wait_share * live->period_s;
-  const bool ready = await_result(live, due, deadline, live->spin && !offline);
+  const bool patient = offline || live->options.waits;
+  const double deadline = patient ? INFINITY : start + live->options.wait_share * live->period_s;
+  const bool ready = await_result(live, due, deadline, live->spin && !patient);
   play(live, period, ready ? live_result(live, due) : NULL, out);
 
-  const bool overran = in_callback && !offline && weir_now() - start > live->period_s;
+  const bool overran = (in_callback || patient) && !offline && weir_now() - start > live->period_s;
   live->next_flags = ready && !overran ? 0 : WEIR_FRAME_MISS;
   live->record->timings.misses += live->next_flags != 0;
   if (offline) {
@@ -255,6 +262,15 @@ void weir_live_report(WeirLive* live)
   if (warning && warning != live->told_warning) {
     weir_log(WEIR_LOG_WARNING, "%s", warning);
     live->told_warning = warning;
+  }
+  const bool stalled = atomic_load(&live->stalled);
+  if (stalled != live->told_stall) {
+    weir_log(
+        WEIR_LOG_WARNING,
+        stalled
+            ? "the card has stopped answering and the CPU cannot keep up; playing the safe output"
+            : "the card answers again");
+    live->told_stall = stalled;
   }
   const bool moved = atomic_load(&live->active) == LANE_STANDBY;
   if (live->told_failure || !(moved || is_lost(live))) {
@@ -300,7 +316,7 @@ bool weir_live_stop(WeirLive* live, int64_t* next, WeirChain** newest)
   *newest = live->lanes[active].chain;
   live->record->gaps += atomic_load(&live->gaps);
   live->record->failed_over |= active == LANE_STANDBY;
-  live->record->lost |= is_lost(live);
+  live->record->lost |= is_lost(live) || (!joined && active == LANE_FIRST);
   if (!joined) {
     return false;
   }

@@ -16,6 +16,7 @@ typedef struct WeirLive WeirLive;
 
 typedef struct {
   bool pipelined;    ///< Play each result one period later.
+  bool waits;        ///< Wait for a late result, and do not replace it.
   double wait_share; ///< Of a period: the longest that the callback waits for a result.
   double stall_s;    ///< A card that is silent for this long has failed.
   int priority;      ///< SCHED_FIFO priority for the workers; 0 for none.

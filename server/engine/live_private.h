@@ -54,6 +54,7 @@ struct WeirLive {
   atomic_int active;
   pthread_mutex_t publishing; ///< Between the two workers only.
   atomic_bool closing;
+  atomic_bool stalled; ///< The card is silent now, and there is no standby.
   atomic_bool faulted;
   WeirError fault; ///< Written before `faulted`.
   atomic_uint gaps;
@@ -70,7 +71,7 @@ struct WeirLive {
 
   // weir_live_report's own
   const char* told_warning;
-  bool told_failure;
+  bool told_failure, told_stall;
 };
 
 static inline Ticket* live_ticket(const WeirLive* live, int64_t period)

@@ -184,7 +184,8 @@ void* live_work(void* lane_pointer)
   return NULL;
 }
 
-/// Returns once the card has faulted or stalled; false if the run closed first.
+/// Returns once the card has faulted or stalled and the standby can take over; false if it never
+/// will.
 static bool await_failure(Lane* lane)
 {
   WeirLive* const live = lane->live;
@@ -198,13 +199,14 @@ static bool await_failure(Lane* lane)
     // Counted in polls, not by the clock, so that a pause of the whole process is not a stall.
     const int64_t done = atomic_load(&live->done);
     silent_polls = done == seen && atomic_load(&live->posted) > done ? silent_polls + 1 : 0;
-    if (silent_polls > 8) {
+    if (silent_polls > 8 && lane->chain) {
       break;
     }
+    atomic_store(&live->stalled, silent_polls > 8);
     seen = done;
     weir_doze_until(&lane->bell, weir_now() + poll_s);
   }
-  return true;
+  return lane->chain != NULL;
 }
 
 void* live_stand_by(void* lane_pointer)

@@ -126,6 +126,7 @@ static WeirStatus read_unless_stopped(void* context, const WeirFrame* frame, siz
   }
   // Stopping is how a stream of unknown length ends, but it cuts a file short.
   *steps = 0;
+  weir_frame_copy(&self->source.format, frame, NULL);
   return self->source.length < 0 ? WEIR_OK : weir_fail(error, "interrupted; nothing was written");
 }
 
@@ -203,6 +204,11 @@ static WeirStatus rebuild(WeirPipeline* self, const WeirSourceInfo* source, int 
              "the CPU would take %.0f%% of real time, so it cannot stand in for the card",
              100 * self->placement.cpu_load);
   }
+  if (!weir_chain_on_card(self->newest) && self->placement.cpu_load > 1) {
+    weir_log(WEIR_LOG_WARNING,
+             "the CPU takes %.0f%% of real time, so most periods will get the safe output",
+             100 * self->placement.cpu_load);
+  }
   if (!self->outlets) {
     WEIR_TRY(weir_outlets_open(self->config, self->plan, true, &self->outlets, error));
   }
@@ -258,8 +264,7 @@ void weir_pipeline_cycle(WeirPipeline* self, const float* const* in, float* cons
   if (!atomic_exchange(&self->in_use, true)) {
     played = self->live && frames == self->plan->period;
     if (played) {
-      weir_live_cycle(self->live, in, out,
-                      offline || setting(self->config, WEIR_ON_MISS) == WEIR_MISS_WAIT);
+      weir_live_cycle(self->live, in, out, offline);
     }
     atomic_store(&self->in_use, false);
   }

@@ -33,7 +33,8 @@ const WeirConfig* weir_pipeline_config(const WeirPipeline* pipeline);
 
 bool weir_pipeline_stopping(const WeirPipeline* pipeline);
 
-/// Fills `frame` and sets how many steps that took; fewer than it holds ends the stream.
+/// Fills all of `frame`, with silence where there is nothing, and sets how many steps belong to the
+/// stream. Fewer than all ends it, but calls go on while the chain is flushed.
 typedef WeirStatus (*WeirRead)(void* context, const WeirFrame* frame, size_t* steps,
                                WeirError* error);
 

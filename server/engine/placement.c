@@ -143,7 +143,8 @@ WeirStatus weir_place(const WeirPlan* plan, const WeirPlacementRequest* request,
   case WEIR_DEVICE_CUDA:
     return place_on_card(plan, request, placement, error);
   case WEIR_DEVICE_CPU:
-    return build_and_time(plan, request, (WeirDevice){0}, &placement->chain, NULL, error);
+    return build_and_time(plan, request, (WeirDevice){0}, &placement->chain,
+                          request->live ? &placement->cpu_load : NULL, error);
   default:
     return place_by_timing(plan, request, placement, error);
   }

@@ -1,5 +1,7 @@
 #include "server/formats/result.h"
 
+#include "server/engine/log.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -14,6 +16,17 @@ static WeirStatus cannot_write(const WeirResult* result, WeirError* error)
   return weir_fail(error, "cannot write %s: %s", result->path, strerror(errno));
 }
 
+WeirStatus weir_numbered_path(const char* path, size_t number, char* numbered, WeirError* error)
+{
+  const char* const dot = strrchr(path, '.');
+  const char* const extension = dot && !strchr(dot, '/') ? dot : path + strlen(path);
+  if (snprintf(numbered, PATH_MAX, "%.*s.%zu%s", (int)(extension - path), path, number,
+               extension) >= PATH_MAX) {
+    return weir_refuse(error, "%.200s...: the path is too long", path);
+  }
+  return WEIR_OK;
+}
+
 WeirStatus weir_result_open(WeirResult* result, const char* path, bool in_place, WeirError* error)
 {
   *result = (WeirResult){0};
@@ -26,7 +39,12 @@ WeirStatus weir_result_open(WeirResult* result, const char* path, bool in_place,
       snprintf(result->path, sizeof result->path, "%s", path) >= (int)sizeof result->path) {
     return weir_refuse(error, "%.200s...: the path is too long", path);
   }
-  if (result->seekable && !in_place) {
+  if (result->seekable && in_place && exists) {
+    for (size_t number = 2; !access(result->path, F_OK); ++number) {
+      WEIR_TRY(weir_numbered_path(path, number, result->path, error));
+    }
+    weir_log(WEIR_LOG_INFO, "%s is kept; writing to %s", path, result->path);
+  } else if (result->seekable && !in_place) {
     snprintf(result->draft, sizeof result->draft, "%s.%ld.part", result->path, (long)getpid());
   }
   result->descriptor = is_stdout ? dup(STDOUT_FILENO)
@@ -71,6 +89,14 @@ void weir_result_discard(WeirResult* result)
       unlink(result->draft);
     }
   }
+}
+
+WeirStatus weir_result_try(const char* path, WeirError* error)
+{
+  WeirResult trial;
+  WEIR_TRY(weir_result_open(&trial, path, false, error));
+  weir_result_discard(&trial);
+  return WEIR_OK;
 }
 
 static bool same_node(const struct stat* a, const struct stat* b)

@@ -58,6 +58,13 @@ static SF_INFO header_for(const char* path, const WeirFormat* format, WeirEncodi
 WeirStatus weir_sound_check(const char* path, const WeirFormat* format, WeirEncoding encoding,
                             WeirError* error)
 {
+  static const char* const lossy[] = {".mp3", ".ogg", ".opus", ".m4a", ".aac"};
+  const char* const extension = strrchr(path, '.');
+  for (size_t i = 0; extension && i < WEIR_COUNT(lossy); ++i) {
+    if (!strcasecmp(extension, lossy[i])) {
+      return weir_refuse(error, "%s: lossy formats are not written; use .wav or .flac", path);
+    }
+  }
   const SF_INFO header = header_for(path, format, encoding);
   if (header.samplerate != format->rate_hz) {
     return weir_refuse(error, "%s: a sound file needs a whole sample rate, not %.10g Hz", path,

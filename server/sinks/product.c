@@ -5,7 +5,6 @@
 #include "server/sinks/sink.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { PATH, PRODUCT };
 
@@ -40,26 +39,19 @@ static WeirStatus check(const WeirValue* values, const WeirPlan* plan, size_t st
   return find_product(values, plan, stream, error) ? WEIR_OK : WEIR_BAD_INPUT;
 }
 
-/// Finds out now, and not after hours of learning, whether the place can be written to.
 static WeirStatus open_product(WeirSink* sink, WeirError* error)
 {
-  WeirResult trial;
-  WEIR_TRY(weir_result_open(&trial, weir_value_text(&sink->values[PATH]), false, error));
-  weir_result_discard(&trial);
-  return WEIR_OK;
+  return weir_result_try(weir_value_text(&sink->values[PATH]), error);
 }
 
 static WeirStatus save_in_parts(const WeirSink* sink, const WeirFormat* format, WeirFrame frame,
                                 WeirError* error)
 {
   const char* const path = weir_value_text(&sink->values[PATH]);
-  const char* const dot = strrchr(path, '.');
-  const char* const extension = dot && !strchr(dot, '/') ? dot : path + strlen(path);
   const size_t channels = weir_audio_channels(format);
   for (size_t done = 0; done < channels; done += WEIR_MAX_CHANNELS) {
     char name[PATH_MAX];
-    snprintf(name, sizeof name, "%.*s.%zu%s", (int)(extension - path), path,
-             1 + done / WEIR_MAX_CHANNELS, extension);
+    WEIR_TRY(weir_numbered_path(path, 1 + done / WEIR_MAX_CHANNELS, name, error));
     const WeirFormat part =
         weir_audio_format(WEIR_MIN(channels - done, WEIR_MAX_CHANNELS), format->rate_hz);
     WEIR_TRY(weir_protect_inputs(sink->config, name, error));

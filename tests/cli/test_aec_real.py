@@ -45,6 +45,15 @@ def test_far_end_alone(data, device, lookahead_ms):
     assert np.mean(suppressed) >= 30
 
 
+@pytest.mark.parametrize(("far_gain", "mic_gain"), [(0.05, 1), (1, 0.03), (0.01, 0.01)])
+def test_levels_do_not_matter(data, device, far_gain, mic_gain):
+    for name, linear_db, suppressed_db in [("fst05", 4, 10), ("fst11", 20, 35)]:
+        far, mic = pair(data, name)
+        far, mic = far * far_gain, mic * mic_gain
+        assert erle_db(mic, cancel(far, mic, device, *LINEAR)[0], 5.5) > linear_db
+        assert erle_db(mic, cancel(far, mic, device)[0], 5.5) > suppressed_db
+
+
 def test_double_talk(data, device, speech):
     scores = []
     for name in PAIRS:

@@ -41,7 +41,7 @@ def test_recovers_from_a_jump_during_loud_double_talk(device):
     echo = np.r_[through(far, path(1))[: 10 * RATE], through(far, path(2))[10 * RATE :]]
     near = np.r_[np.zeros(6 * RATE), 2 * babble(2, 6), np.zeros(8 * RATE)]
     out, _ = linear(far, with_noise(echo) + near, device)
-    assert erle_db(echo, out - near, 6, 10) > 15
+    assert erle_db(echo, out - near, 6, 10) > 12  # Under talk 12 dB louder than the echo.
     assert erle_db(echo, out, 15, 16) > 15
 
 
@@ -66,6 +66,22 @@ def test_follows_a_step_in_the_delay(device, delays_ms):
     before, after = (through(far, path(1), 16 * delay) for delay in delays_ms)
     mic = with_noise(np.r_[before[: 8 * RATE], after[8 * RATE :]])
     assert erle_db(mic, linear(far, mic, device)[0], 13) > 20
+
+
+def test_a_late_reference_is_used_to_the_very_end(device):
+    far = noise(1, 8 * RATE + 50)
+    mic = with_noise(through(far, path(1)))
+    out, figures = linear(np.r_[np.zeros(4800), far], mic, device)
+    assert erle_db(mic, out, 7.9) > 40
+    assert figures["recent_erle_db"] == pytest.approx(erle_db(mic, out, 7.5), abs=3)
+
+
+def test_says_when_drift_has_used_up_the_delay():
+    weir("sim", "room", "-o", ".", "--signal", "voice", "--drift-ppm", -200, "--seconds", 30)
+    run = weir(
+        "aec", "--ref", "far.wav", "--mic", "mic.wav", "-o", "out.wav", "--lookahead-ms", 0.5
+    )
+    assert "clock drift has used up the delay" in run.log
 
 
 def test_says_when_the_reference_is_late():

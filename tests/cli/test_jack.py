@@ -41,6 +41,7 @@ def test_the_example_wires_itself_safely(jack, client, background):
     assert ports["weir:clean_1"] == ports["weir:clean_2"] == ports["weir:ref_1"] == []
 
     subprocess.run(["jack_connect", "weir:clean_1", "system:playback_2"], check=True)
+    subprocess.run(["jack_connect", "system:capture_2", "system:playback_2"], check=True)
     subprocess.run(["jack_disconnect", "app:out_1", "system:playback_2"], check=True)
     wired("weir:ref_2")
     stop(app)
@@ -96,6 +97,23 @@ def test_a_period_change_keeps_what_was_learned(jack, client, card, on_card):
     assert np.count_nonzero(levels > 1e-4) <= 3
 
 
+def test_latency_does_not_grow_round_a_call(jack, client, background):
+    def latencies():
+        for tool in ("jack_connect", "jack_disconnect") * 2:
+            subprocess.run([tool, "system:capture_1", "app:in_2"], check=True)
+        return subprocess.run(["jack_lsp", "-l", "weir:clean_1"], capture_output=True).stdout
+
+    jack.start()
+    process = client()
+    wiring = "connect_inputs: 'weir:clean_1', connect_outputs: 'playback:1'"
+    Path("app.yaml").write_text(f"source: {{driver: jack, client: app, {wiring}}}")
+    app = background(WEIR, "run", "app.yaml", "--json", log="app.log")
+    wait_until(lambda: jack.connections()["weir:ref_1"] == ["app:out_1"], "the loop")
+    wait_until(lambda: latencies() == latencies() != b"", "the latency to settle", 20)
+    stop(app)
+    stop(process)
+
+
 def test_survives_a_server_restart(jack, client):
     jack.start()
     process = client(
@@ -120,16 +138,18 @@ def test_a_recording_survives_kill_9(jack, client):
     Path("c.yaml").write_text(
         "source: {driver: jack, channels: 1}\nsinks: [{sink: file, path: take.wav}]"
     )
+    Path("take.wav").write_text("an earlier take")
     jack.start()
     process = client(config="c.yaml")
     sound = noise(1, RATE // 2).astype(np.float32)
     jack.play("weir", sound)
-    size = Path("take.wav").stat().st_size
-    wait_until(lambda: Path("take.wav").stat().st_size > size + 4 * RATE // 2, "the recording")
+    size = Path("take.2.wav").stat().st_size
+    wait_until(lambda: Path("take.2.wav").stat().st_size > size + 4 * RATE // 2, "the recording")
     process.kill()
     process.wait()
-    take = read("take.wav")
+    take = read("take.2.wav")
     assert np.array_equal(take[np.flatnonzero(take)[0] :][: len(sound)], sound)
+    assert Path("take.wav").read_text() == "an earlier take"
 
 
 def test_without_a_server(jack):

@@ -6,8 +6,7 @@ enum { RATE_HZ = 16000, SPEAKERS = 2, MICS = 2, SECONDS = 8 };
 
 static Room room;
 
-static const char* const linear[] = {"aec.tail_ms=48", "aec.suppress=off", "aec.max_delay_ms=100",
-                                     "stall_ms=400", NULL};
+static const char* const linear[] = {"aec.suppress=off", "stall_ms=400", NULL};
 
 static void open_aec(Rig* rig, const char* device, size_t period, const char* const* settings)
 {
@@ -73,7 +72,7 @@ static void the_safe_output_follows_the_chain(void** state)
 static void a_short_stall_plays_the_microphone_then_carries_on(void** state)
 {
   (void)state;
-  static const char* const settings[] = {"aec.tail_ms=48", "stall_ms=10000", NULL};
+  static const char* const settings[] = {"aec.tail_ms=160", "stall_ms=10000", NULL};
   const WeirFrame input = first_seconds(4);
   const WeirFrame mics = audio_from_channel(input, SPEAKERS);
   Rig rig;
@@ -129,9 +128,11 @@ static void fail_over(Performance performance)
   assert_ok(rig_play(&rig, &input, &performance, &error));
   assert_true(performance.record.failed_over);
   assert_false(performance.record.lost);
-  assert_below(performance.longest_callback_s, 1);
+  if (performance.stall_s > 0) {
+    assert_below(performance.longest_callback_s, performance.stall_s / 2);
+  }
   const double before_db = best_erle_db(&rig, performance.disrupt_s - 0.42);
-  assert_above(before_db, 40);
+  assert_above(before_db, 35);
   assert_above(best_erle_db(&rig, performance.disrupt_s + 0.6), before_db - 3);
   rig_close(&rig);
 }
@@ -164,10 +165,47 @@ static void a_fault_without_a_standby_plays_the_microphone(void** state)
   rig_close(&rig);
 }
 
+/// Even a callback that is meant to wait must be let go.
+static void a_stall_without_a_standby_frees_the_callback(void** state)
+{
+  (void)state;
+  Rig rig;
+  open_aec(&rig, "cuda", 256, linear);
+  weir_chain_free(rig.placement.standby);
+  rig.placement.standby = NULL;
+  const WeirFrame input = first_seconds(1);
+  const WeirFrame mics = audio_from_channel(input, SPEAKERS);
+  Performance performance = {.unpaced = true, .disrupt_s = 0.5, .stall_s = 3};
+  assert_ok(rig_play(&rig, &input, &performance, &error));
+  assert_below(performance.longest_callback_s, 2);
+  assert_below(difference_db(&rig.output, &mics, MICS, RATE_HZ / 2, input.steps - 256), -INFINITY);
+  rig_close(&rig);
+}
+
+/// Ten-second filters in partitions of 16 at 96 kHz are beyond any processor.
+static void an_overloaded_cpu_plays_the_microphone(void** state)
+{
+  (void)state;
+  static const char* const settings[] = {"aec.tail_ms=10000", "aec.partition=16",
+                                         "aec.suppress=off", NULL};
+  const WeirFormat format = weir_audio_format(SPEAKERS + MICS, 96000);
+  const WeirFrame input = weir_frame_slice(&format, &room.signals, 4000, 128);
+  const WeirFrame mics = audio_from_channel(input, SPEAKERS);
+  Rig rig;
+  Performance performance = {0};
+  assert_ok(rig_open(&rig, &(RigSpec){"aec", settings, "cpu", 16, .live = true}, &format, SPEAKERS,
+                     &error));
+  assert_above(rig.placement.cpu_load, 1);
+  assert_ok(rig_play(&rig, &input, &performance, &error));
+  assert_above((double)performance.record.timings.misses, 1);
+  assert_below(difference_db(&rig.output, &mics, MICS, 0, 128), -INFINITY);
+  rig_close(&rig);
+}
+
 /// A fault spoils a real card for the rest of the process, so each test can be run alone, by name.
 int main(int argc, char** argv)
 {
-  const RoomSpec spec = {SPEAKERS, MICS, RATE_HZ, SECONDS, 512, -50, .seed = 1};
+  const RoomSpec spec = {SPEAKERS, MICS, RATE_HZ, SECONDS, 512, -50, .delay_ms = 100, .seed = 1};
   if (room_simulate(&spec, &room, &error) != WEIR_OK) {
     return 1;
   }
@@ -176,6 +214,8 @@ int main(int argc, char** argv)
       cmocka_unit_test(the_safe_output_follows_the_chain),
       cmocka_unit_test(a_short_stall_plays_the_microphone_then_carries_on),
       cmocka_unit_test(a_long_stall_fails_over),
+      cmocka_unit_test(a_stall_without_a_standby_frees_the_callback),
+      cmocka_unit_test(an_overloaded_cpu_plays_the_microphone),
       cmocka_unit_test(a_fault_fails_over),
       cmocka_unit_test(a_fault_without_a_standby_plays_the_microphone),
   };

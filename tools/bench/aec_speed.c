@@ -47,6 +47,7 @@ static WeirStatus time_on_cpu(const RoomSpec* spec, const Room* room, size_t per
   WeirStatus status =
       open_for(&rig, spec, room, (RigSpec){.device = "cpu", .period = period, .live = true},
                suppress, error);
+  rig.placement.cpu_load = 0; // Keeps it on this one thread, however slow the processor.
   const double start_s = weir_seconds_of(CLOCK_PROCESS_CPUTIME_ID);
   status = status == WEIR_OK ? rig_play(&rig, &room->signals, &performance, error) : status;
   *cpu_s = weir_seconds_of(CLOCK_PROCESS_CPUTIME_ID) - start_s;

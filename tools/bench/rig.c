@@ -81,6 +81,7 @@ static WeirStatus read_memory(void* context, const WeirFrame* frame, size_t* ste
   *steps = WEIR_MIN(feed->rig->plan->period, feed->input->steps - feed->taken);
   const WeirFrame from = weir_frame_slice(format, feed->input, feed->taken, *steps);
   WeirFrame to = {.data = {frame->data[0]}, .pitch = {frame->pitch[0]}, .steps = *steps};
+  weir_frame_copy(format, frame, NULL);
   weir_frame_copy(format, &to, &from);
   feed->taken += *steps;
   return WEIR_OK;

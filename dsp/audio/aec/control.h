@@ -122,7 +122,9 @@ WEIR_TEAM void aec_choose_steps(const Aec* a, const AecTurn* t)
   float* const long_echo = aec_row(t->averages, AEC_ECHO_POWER, bins);
   const float* const steady_score = aec_row(t->averages, AEC_STEADY_SCORE, bins);
   float* const agile_score = aec_row(t->averages, AEC_AGILE_SCORE, bins);
-  float* const uncertainty = aec_row(a->uncertainty, t->mic, bins);
+  float* const long_heard = aec_row(t->averages, AEC_HEARD_POWER, bins);
+  float* const uncertainty = aec_row(a->uncertainty, 2 * t->mic, bins);
+  float* const unlearned = uncertainty + bins;
   float* const steps = aec_row(a->steps, t->mic, AEC_STEPS * bins);
   const float quick = aec_pace(dt, AEC_ERROR_S);
   const float slow = aec_pace(dt, AEC_LONG_S);
@@ -142,7 +144,12 @@ WEIR_TEAM void aec_choose_steps(const Aec* a, const AecTurn* t)
     agile_error[k] += quick * (weir_power(agile_re, agile_im) - agile_error[k]);
     long_power[k] += slow * (power - long_power[k]);
     long_echo[k] += slow * (echo - long_echo[k]);
+    long_heard[k] += slow * (weir_power(t->heard[k], t->heard[j]) - long_heard[k]);
     const float path = long_echo[k] / (long_power[k] + tiny);
+    // What the path's gain could be follows from the levels, so that no level is favoured.
+    const float busy = long_power[k] / (long_power[k] + 2 * AEC_IDLE_POWER * (float)bins);
+    const float ratio = busy * busy * long_heard[k] / (long_power[k] + tiny);
+    const float prior = AEC_PRIOR * weir_min(ratio, busy * AEC_MOST_PRIOR);
 
     const float win = weir_max(t->lead[k] - AEC_WIN_MARGIN, 0);
     const float loss = weir_max(-t->lead[k] - AEC_LOSS_MARGIN, 0);
@@ -155,14 +162,18 @@ WEIR_TEAM void aec_choose_steps(const Aec* a, const AecTurn* t)
     const float doubt = weir_max(t->lead[k] - AEC_DOUBT_MARGIN, 0);
     unsure += weir_min(AEC_DOUBT_PER_S * dt * doubt, 1) * weir_max(t->gain[k] - unsure, 0);
     const float noise = AEC_NOISE_WEIGHT * weir_max(steady_error[k], AEC_ONSET_WEIGHT * error);
-    const float kalman = unsure / (unsure * power + noise + tiny);
+    const float variance = unsure + unlearned[k] * prior;
+    const float kalman = variance / (variance * power + noise + tiny);
     steps[k] = kalman * steady_re;
     steps[j] = kalman * steady_im;
-    unsure *= 1 - certainty * kalman * power;
+    const float remains = 1 - certainty * kalman * power;
+    unlearned[k] = weir_max(remains * unlearned[k], 1e-12F);
+    unsure *= remains;
     unsure += AEC_WANDER * dt * path * power / (power + 0.5F * long_power[k] + tiny);
     uncertainty[k] = weir_clamp(unsure, 1e-12F, 1e6F);
 
-    const float caution = AEC_AGILE_CAUTION * agile_error[k] / (path + AEC_PRIOR);
+    const float caution =
+        AEC_AGILE_CAUTION * agile_error[k] / (path + weir_min(ratio, AEC_MOST_GAIN) + 1e-12F);
     const float nlms = AEC_AGILE_STEP / (power + AEC_AGILE_FLOOR * long_power[k] + caution + tiny);
     steps[2 * bins + k] = nlms * agile_re;
     steps[2 * bins + j] = nlms * agile_im;

@@ -18,7 +18,8 @@ WEIR_TEAM void aec_restart_microphone(const Aec* a, int mic)
     aec_row(a->steps, mic, AEC_STEPS * a->bins)[k] = 0;
   }
   WEIR_EACH (k, a->bins) {
-    aec_row(a->uncertainty, mic, a->bins)[k] = AEC_PRIOR;
+    aec_row(a->uncertainty, 2 * mic, a->bins)[k] = 1e-12F;
+    aec_row(a->uncertainty, 2 * mic + 1, a->bins)[k] = 1;
   }
   WEIR_EACH (row, rows) {
     aec_row(a->shares, mic, rows)[row] = 1 / (float)rows;
@@ -57,7 +58,11 @@ WEIR_TEAM void aec_take_microphone(const Aec* a, const AecIo* io, const AecTurn*
     faults += weir_is_sane(sample) ? 0.0F : 1.0F;
   }
   *muted = weir_team_sum(level) < 1e-12F;
-  *damaged = weir_team_sum(faults) > 0;
+  // Where silence starts or ends within the block, the echo is cut off too.
+  const float* const last = t->samples + a->bins - 3;
+  *damaged = weir_team_sum(faults) > 0 ||
+             (t->samples[0] == 0 && t->samples[1] == 0 && t->samples[2] == 0) ||
+             (last[0] == 0 && last[1] == 0 && last[2] == 0);
   weir_team_forward(&a->fft, NULL, t->spare, t->heard, t->work);
 }
 
@@ -119,7 +124,7 @@ WEIR_TEAM void aec_serve_microphone(const Aec* a, const AecIo* io, int mic, int 
     aec_stand_still(a, &t);
   }
   aec_blend(a, &t);
-  aec_subtract(a, &t);
+  aec_subtract(a, &t, learning);
   if (a->cut_rumble && !muted) {
     aec_cut_rumble(a, &t);
   }

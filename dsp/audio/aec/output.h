@@ -63,8 +63,8 @@ WEIR_TEAM void aec_blend(const Aec* a, const AecTurn* t)
   weir_team_sync();
 }
 
-/// Fills `error`, scaling the estimate back if it would make the microphone louder.
-WEIR_TEAM void aec_subtract(const Aec* a, const AecTurn* t)
+/// Fills `error`, scaling the estimate back as far as it must be not to make the microphone louder.
+WEIR_TEAM void aec_subtract(const Aec* a, const AecTurn* t, bool learning)
 {
   float heard = 0;
   float cross = 0;
@@ -75,34 +75,24 @@ WEIR_TEAM void aec_subtract(const Aec* a, const AecTurn* t)
     echo += t->echo[n] * t->echo[n];
   }
   AecMicrophone* const m = t->microphone;
-  const float quick = aec_pace(a->block_s, 0.02F);
-  float quick_heard = m->quick_heard;
-  float quick_left = m->quick_left;
+  const float slack = m->slack * expf(-a->block_s / AEC_GUARD_S);
   heard = weir_team_sum(heard);
   cross = weir_team_sum(cross);
   echo = weir_team_sum(echo);
 
-  // When the microphone falls quiet, its loud past excuses nothing.
-  const float keep = (1 - quick) * weir_min(10 * heard / (quick_heard + 1e-30F), 1);
-  quick_heard *= keep;
-  quick_left *= keep;
-  float left = heard - 2 * cross + echo;
-  float scale = 1;
-  if (left >= 8 * heard ||
-      (left > heard && quick_left + quick * left > 1.5F * (quick_heard + quick * heard))) {
-    scale = weir_clamp(cross / (echo + 1e-30F), 0, 1);
-    left = heard;
-  }
+  const float room = heard > 0 ? (AEC_GUARD - 1) * heard + slack : 0;
+  const float reach = (cross + sqrtf(cross * cross + echo * room)) / (echo + 1e-30F);
+  const float scale = weir_clamp(reach, 0, 1);
+  const float left = heard + scale * (scale * echo - 2 * cross);
   WEIR_EACH (n, a->bins) {
     t->echo[n] *= scale;
     t->error[n] = t->samples[n] - t->echo[n];
   }
   if (WEIR_TEAM_LEADER) {
-    const float slow = aec_pace(a->block_s, 0.5F);
-    m->quick_heard = quick_heard + quick * heard;
-    m->quick_left = quick_left + quick * left;
+    const float slow = learning ? aec_pace(a->block_s, 0.5F) : 0;
+    m->slack = weir_max(room + heard - left, 0);
     m->heard += slow * (heard - m->heard);
-    m->left += slow * (weir_max(left, 0) - m->left);
+    m->left += slow * (weir_clamp(left, 0, heard) - m->left);
   }
   weir_team_sync();
 }

@@ -25,6 +25,7 @@ enum {
   AEC_AGILE_ERROR,
   AEC_REFERENCE_POWER,
   AEC_ECHO_POWER,
+  AEC_HEARD_POWER,
   AEC_STEADY_SCORE,
   AEC_AGILE_SCORE,
   AEC_BLEND_CROSS,
@@ -61,7 +62,8 @@ typedef struct {
   float drift;   ///< Samples a second by which the echo falls behind.
   float timing_variance, timing_drift_covariance, drift_variance;
   float evidence, evidence_variance, calm_s;
-  int reach; ///< Of `taps`; 0 for a whole number of samples.
+  float pinned_s; ///< How long drift has pressed the delay against one of its ends.
+  int reach;      ///< Of `taps`; 0 for a whole number of samples.
   float taps[2 * AEC_REACH];
 
   int found; ///< Whether `lag` is known.
@@ -74,7 +76,7 @@ typedef struct {
 typedef struct {
   float timing_error, timing_information; ///< This block's measurement of the echo's lateness.
   float heard, left;                      ///< Long-term power of the microphone and of the error.
-  float quick_heard, quick_left;
+  float slack;     ///< Energy by which the output has lately stayed under its bound.
   float last_echo; ///< For undoing the pre-emphasis.
   float rumble_filter[4], rumble_power, total_power, rumble_cut;
   float talk, far_hold_s, suppressed_s;
@@ -104,9 +106,9 @@ typedef struct {
   AecSteering* steering;
   AecMicrophone* microphones; ///< [O]
   int* channels;              ///< [I + O], in the input
-  float* uncertainty;         ///< [O][B]
-  float* suppress_model;      ///< [O][SUPPRESS_TERMS][hop]
-  float* weights;             ///< [O][I][P][steady, agile][2B]
+  float* uncertainty;    ///< [O][2][B]: from change in the path; and the share of it never learned
+  float* suppress_model; ///< [O][SUPPRESS_TERMS][hop]
+  float* weights;        ///< [O][I][P][steady, agile][2B]
   size_t learned_bytes;
 
   // Refilled or relearned within moments
@@ -153,7 +155,7 @@ static inline Aec aec_over(const WeirSetup* setup, WeirLayout* layout)
   a.fft.twist = WEIR_TAKE(layout, float, WEIR_FFT_TWIST* bins);
   a.finder_fft.twist = WEIR_TAKE(layout, float, WEIR_FFT_TWIST* fine);
   a.suppress_fft.twist = WEIR_TAKE(layout, float, WEIR_FFT_TWIST* hop);
-  a.uncertainty = WEIR_TAKE(layout, float, (mics * bins));
+  a.uncertainty = WEIR_TAKE(layout, float, (mics * 2 * bins));
   a.suppress_model = WEIR_TAKE(layout, float, (mics * SUPPRESS_TERMS * hop));
   a.weights = WEIR_TAKE(layout, float, (rows * 4 * bins));
   a.learned_bytes = layout->used;

@@ -39,7 +39,7 @@ WEIR_TEAM void aec_follow_drift(const Aec* a, float error, float information)
       weir_min(AEC_TIMING_TRUST, fastest / (information * s->timing_variance + 1e-9F));
   const float kept = 1 / (1 + trust * information * s->timing_variance);
   const float weight = trust * kept;
-  const float most = AEC_MOST_DRIFT * a->rate_hz;
+  const float most = s->pinned_s > 2 ? fabsf(s->drift) : AEC_MOST_DRIFT * a->rate_hz;
   s->delay += weir_clamp(s->timing_variance * weight * error, -0.5F, 0.5F) + s->drift * dt;
   s->drift = weir_clamp(s->drift + s->timing_drift_covariance * weight * error, -most, most);
   s->drift_variance =
@@ -169,6 +169,9 @@ WEIR_TEAM void aec_steer(const Aec* a)
     if (finder_is_due(a) && finder_hops(a) % FINDER_TURNS == 0 && !s->hold) {
       aec_heed_finder(a, cancelling);
     }
+    const bool pinned =
+        s->following && (s->drift < 0 ? s->delay < 1 : s->delay > a->most_delay - 1);
+    s->pinned_s = pinned ? weir_min(s->pinned_s + a->block_s, 60) : 0;
     s->delay = fmin(fmax(s->delay, 0.0), (double)a->most_delay);
     s->hold -= s->hold > 0;
     s->newest = (s->newest ? s->newest : a->partitions + 1) - 1;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { VERSION = 1, CURVE_POINTS = 128, CURVES = 1 + SUPPRESS_TERMS, MOST_BINS = 512 };
+enum { VERSION = 1, CURVE_POINTS = 128, CURVES = 2 + SUPPRESS_TERMS, MOST_BINS = 512 };
 
 typedef struct {
   char magic[8];
@@ -24,6 +24,14 @@ static size_t blob_size(const Header* header)
 {
   return sizeof *header + sizeof(float) * header->mics *
                               ((size_t)CURVES * CURVE_POINTS + (size_t)header->refs * header->taps);
+}
+
+/// One of the things that a microphone learns as a function of frequency.
+static float* curve(const Aec* a, int mic, int which, int* length)
+{
+  *length = which < 2 ? a->bins : a->suppress_fft.bins;
+  return which < 2 ? aec_row(a->uncertainty, 2 * mic + which, *length)
+                   : aec_row(a->suppress_model, mic * SUPPRESS_TERMS + which - 2, *length);
 }
 
 static void resample_curve(const float* from, int n_from, float* to, int n_to)
@@ -98,13 +106,10 @@ WeirStatus aec_save(const WeirInstance* self, WeirBlob* blob, WeirError* error)
   *saved = header;
 
   float* next = (float*)(saved + 1);
-  const int hop = a.suppress_fft.bins;
-  for (int mic = 0; mic < a.mics; ++mic, next = aec_row(next, CURVES, CURVE_POINTS)) {
-    resample_curve(aec_row(a.uncertainty, mic, a.bins), a.bins, next, CURVE_POINTS);
-    for (int term = 0; hop && term < SUPPRESS_TERMS; ++term) {
-      resample_curve(aec_row(a.suppress_model, mic * SUPPRESS_TERMS + term, hop), hop,
-                     aec_row(next, 1 + term, CURVE_POINTS), CURVE_POINTS);
-    }
+  for (int index = 0; index < a.mics * CURVES; ++index, next += CURVE_POINTS) {
+    int length = 0;
+    const float* const values = curve(&a, index / CURVES, index % CURVES, &length);
+    resample_curve(values, length, next, length ? CURVE_POINTS : 0);
   }
   for (int filter = 0; filter < a.mics * a.refs; ++filter, next += header.taps) {
     get_taps(&a, filter, next);
@@ -167,13 +172,10 @@ WeirStatus aec_load(WeirInstance* self, const WeirBlob* blob, WeirError* error)
   aec_design_delay(&a);
 
   const float* next = (const float*)(header + 1);
-  const int hop = a.suppress_fft.bins;
-  for (int mic = 0; mic < a.mics; ++mic) {
-    load_curve(next, aec_row(a.uncertainty, mic, a.bins), a.bins);
-    next += CURVE_POINTS;
-    for (int term = 0; term < SUPPRESS_TERMS; ++term, next += CURVE_POINTS) {
-      load_curve(next, aec_row(a.suppress_model, mic * SUPPRESS_TERMS + term, hop), hop);
-    }
+  for (int index = 0; index < a.mics * CURVES; ++index, next += CURVE_POINTS) {
+    int length = 0;
+    float* const values = curve(&a, index / CURVES, index % CURVES, &length);
+    load_curve(next, values, length);
   }
   for (int filter = 0; filter < a.mics * a.refs; ++filter, next += header->taps) {
     set_taps(&a, filter, next, (int)header->taps, skip);

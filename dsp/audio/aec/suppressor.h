@@ -18,7 +18,7 @@ typedef struct {
   float* echo;     ///< Power of its echo estimate; two arrays, as it starts as a spectrum.
   float* reference;
   float* residual;
-  float broad_echo, broad_reference;
+  float broad_echo, broad_reference, broad_output;
   float* arrays;
   float* model;
   AecMicrophone* microphone;
@@ -66,7 +66,8 @@ WEIR_TEAM void suppress_measure(Suppressor* s)
   const float rise = settling ? 1e6F : 1 + SUPPRESS_NOISE_RISE_PER_S * s->hop_s;
   float echo = 0;
   float reference = 0;
-  WEIR_EACH_SUM (k, hop, echo, reference) {
+  float output = 0;
+  WEIR_EACH_SUM (k, hop, echo, reference, output) {
     const float power = weir_power(s->spectrum[k], s->spectrum[hop + k]);
     smooth[k] += smooth_pace * (power - smooth[k]);
     slow[k] += slow_pace * (power - slow[k]);
@@ -74,11 +75,13 @@ WEIR_TEAM void suppress_measure(Suppressor* s)
     s->echo[k] = weir_power(s->echo[k], s->echo[hop + k]);
     tail[k] += tail_pace * (s->echo[k] - tail[k]);
     echo += s->echo[k];
+    output += smooth[k];
     reference += s->reference[k];
   }
   // Broadband powers are per 8 kHz, so that an empty top of the band does not thin them.
   const float speech_bins = 16000.0F * s->hop_s;
   s->broad_echo = weir_team_sum(echo) / speech_bins;
+  s->broad_output = weir_team_sum(output) / speech_bins;
   s->broad_reference = weir_team_sum(reference) / speech_bins;
 }
 
@@ -142,7 +145,8 @@ WEIR_TEAM void suppress_frame(const Aec* a, Suppressor* s, bool learning)
   const float far_before_s = s->microphone->far_hold_s;
   suppress_measure(s);
   const float talk = suppress_listen(s);
-  const bool far_now = s->broad_reference > SUPPRESS_FAR_POWER * (float)hop;
+  const bool far_now =
+      s->broad_reference > SUPPRESS_FAR_POWER * (float)hop || s->broad_echo > s->broad_output;
   const float far_s = far_now ? SUPPRESS_FAR_HOLD_S + 0.5F : weir_max(far_before_s - s->hop_s, 0);
   if (learning && far_now) {
     suppress_learn(s, talk);
@@ -191,7 +195,7 @@ WEIR_TEAM void aec_suppress(const Aec* a, int mic, const float* error, const flo
   s.echo = aec_row(s.spectrum, 2, s.hop);
   s.reference = aec_row(s.echo, 2, s.hop);
   s.residual = s.reference + s.hop;
-  s.broad_echo = s.broad_reference = 0;
+  s.broad_echo = s.broad_reference = s.broad_output = 0;
   s.arrays = aec_row(a->suppress_arrays, mic, SUPPRESS_N_ARRAYS * s.hop);
   s.model = aec_row(a->suppress_model, mic, SUPPRESS_TERMS * s.hop);
   s.microphone = &a->microphones[mic];

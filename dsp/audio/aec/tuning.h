@@ -12,7 +12,9 @@
 #define AEC_LONG_S 2.0F
 
 // The steady filter
-#define AEC_PRIOR 1.0F // Uncertainty of an unknown path, as a power gain.
+#define AEC_PRIOR 2.0F // Uncertainty of an unknown path, over the gain that the levels suggest ...
+#define AEC_MOST_PRIOR 0.5F  // ... up to this. More would fit noise while the reference is idle.
+#define AEC_IDLE_POWER 2e-8F // Of a reference that says nothing about the gain.
 #define AEC_NOISE_WEIGHT 2.6F
 #define AEC_ONSET_WEIGHT 0.42F // A sudden error counts as noise at once, by this much.
 #define AEC_CERTAINTY 0.4F     // How fast learning lowers the uncertainty; 1 would be exact Kalman.
@@ -22,6 +24,7 @@
 #define AEC_AGILE_STEP 1.3F
 #define AEC_AGILE_FLOOR 0.017F   // Regularisation by the reference's long-term power ...
 #define AEC_AGILE_CAUTION 0.034F // ... and by the error, which keeps a faint reference harmless.
+#define AEC_MOST_GAIN 300.0F     // Beyond this power gain, a reference counts as faint.
 
 // The contest between them
 #define AEC_CONTEST_S 0.27F
@@ -39,6 +42,8 @@
 #define AEC_BLEND_HEAD_START 0.039F
 #define AEC_BLEND_SLOPE 3.1F
 #define AEC_TRUST_S 0.053F
+#define AEC_GUARD_S 0.004F // The output may pass the microphone's power ...
+#define AEC_GUARD 1.3F     // ... by this factor, and more only from what it saved that recently.
 
 // Clock drift
 #define AEC_DRIFT_EVIDENCE 5.0F // Standard deviations of timing error that start the follower.
@@ -81,8 +86,9 @@
 #define SUPPRESS_OVER_ALONE 4.1F
 #define SUPPRESS_OVER_IN_TALK 2.0F
 #define SUPPRESS_FLOOR 0.1F
-#define SUPPRESS_GATE 0.1F       // Further gain while only the far end talks.
-#define SUPPRESS_FAR_POWER 3e-7F // A reference under this (−65 dBFS) is silence.
+#define SUPPRESS_GATE 0.1F // Further gain while only the far end talks.
+#define SUPPRESS_FAR_POWER                                                                         \
+  3e-7F // A reference under this (−65 dBFS) is silence, unless its echo is heard.
 #define SUPPRESS_FAR_HOLD_S 1.5F
 
 #endif
