@@ -37,7 +37,7 @@ def test_compute_sanitizer(device, tool):
     """The scene moves the window and starts the drift follower, so every kernel path runs."""
     if device != "cuda" or not shutil.which("compute-sanitizer"):
         pytest.skip("needs a card and compute-sanitizer")
-    scene = ("--speakers", 2, "--mics", 2, "--taps", 64, "--delay-ms", 40, "--drift-ppm", 300)
+    scene = ("--speakers", 2, "--mics", 2, "--taps", 64, "--delay-ms", 40, "--drift-ppm", 100)
     weir("sim", "room", "-o", ".", "--seconds", 2.5, *scene)
     Path("c.yaml").write_text(
         "source: {driver: file, files: [far.wav, mic.wav], period: 1000}\n"

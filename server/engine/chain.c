@@ -75,6 +75,8 @@ static WeirStatus build_link(WeirChain* chain, size_t slot, size_t stream, WeirE
     WEIR_TRY(allocate(chain, sizeof(WeirEvents), host, (void**)&link->host_events, error));
     if (made_on_card) {
       WEIR_TRY(allocate(chain, sizeof(WeirEvents), ON_CARD, (void**)&link->card_events, error));
+      chain->backend->copy(chain->card, WEIR_COMPUTE, link->card_events, 0, NULL, 0,
+                           sizeof(WeirEvents), 1);
     }
   }
   return WEIR_OK;

@@ -98,7 +98,7 @@ static bool start_thread(Lane* lane, void* (*body)(void*))
   lane->has_thread = !pthread_create(&lane->thread, NULL, body, lane);
   const struct sched_param parameters = {.sched_priority = lane->live->options.priority};
   if (lane->has_thread && parameters.sched_priority > 0 &&
-      pthread_setschedparam(lane->thread, SCHED_FIFO, &parameters)) {
+      pthread_setschedparam(lane->thread, SCHED_FIFO, &parameters) && body == live_work) {
     weir_log(WEIR_LOG_WARNING, "the worker may not have real-time priority, so it can be late");
   }
   return lane->has_thread;
@@ -299,8 +299,9 @@ static bool join(Lane* lane)
   if (!lane->has_thread) {
     return true;
   }
-  return !(weir_chain_on_card(lane->chain) ? pthread_timedjoin_np(lane->thread, NULL, &until)
-                                           : pthread_join(lane->thread, NULL));
+  const bool may_hang = lane->chain && weir_chain_on_card(lane->chain);
+  return !(may_hang ? pthread_timedjoin_np(lane->thread, NULL, &until)
+                    : pthread_join(lane->thread, NULL));
 }
 
 bool weir_live_stop(WeirLive* live, int64_t* next, WeirChain** newest)

@@ -5,7 +5,6 @@
 #include "dsp/core/kernels.h"
 #include "dsp/core/memory.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 
 enum { SPEAKERS = 1, MICS = 3, CHANNELS = SPEAKERS + MICS, RATE_HZ = 16000, STEPS = 2 * RATE_HZ };
@@ -20,7 +19,7 @@ typedef struct {
 } Case;
 
 static Room room;
-static atomic_size_t allocations;
+static _Thread_local volatile size_t allocations;
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 void __sanitizer_malloc_hook(const volatile void* memory, size_t size);

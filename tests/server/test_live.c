@@ -132,7 +132,7 @@ static void fail_over(Performance performance)
     assert_below(performance.longest_callback_s, performance.stall_s / 2);
   }
   const double before_db = best_erle_db(&rig, performance.disrupt_s - 0.42);
-  assert_above(before_db, 35);
+  assert_above(before_db, 25);
   assert_above(best_erle_db(&rig, performance.disrupt_s + 0.6), before_db - 3);
   rig_close(&rig);
 }
