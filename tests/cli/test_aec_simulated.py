@@ -78,7 +78,7 @@ def test_a_late_reference_is_used_to_the_very_end(device):
 
 def test_says_when_drift_has_used_up_the_delay():
     scene = ("--signal", "voice", "--drift-ppm", 350, "--delay-ms", 8, "--taps", 200)
-    weir("sim", "room", "-o", ".", "--seconds", 170, *scene)
+    weir("sim", "room", "-o", ".", "--seconds", 190, *scene)
     flags = ("--max-delay-ms", 0, "--tail-ms", 64, "--suppress", "off")
     run = weir("aec", "--ref", "far.wav", "--mic", "mic.wav", "-o", "out.wav", *flags)
     assert "no longer followed; raise max_delay_ms" in run.log
