@@ -94,8 +94,8 @@ WEIR_INLINE void* weir_layout_take(WeirLayout* layout, size_t bytes)
 {
   const uintptr_t start = (uintptr_t)layout->base + layout->used;
   layout->used += weir_round_up(bytes, WEIR_ALIGNMENT);
-  return (
-      void*)start; // NOLINT(performance-no-int-to-ptr): adding to a null base would be undefined
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): adding to a null base would be undefined.
+  return (void*)start;
 }
 
 #define WEIR_TAKE(layout, type, count)                                                             \

@@ -2,12 +2,14 @@
 
 #include "dsp/core/memory.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /// Memory that lasts as long as the chain.
 static WeirStatus allocate(WeirChain* chain, size_t bytes, Place place, void** memory,
                            WeirError* error)
 {
+  assert(place == ON_HOST || chain->backend);
   Allocation* const list = realloc(chain->allocations, (chain->n_allocations + 1) * sizeof *list);
   if (!list) {
     return weir_no_memory(error);
@@ -47,7 +49,7 @@ static WeirStatus build_stage(WeirChain* chain, size_t index, WeirPool* pool, We
   if (setup->block->create) {
     WEIR_TRY(setup->block->create(&stage->cpu, error));
   }
-  if (!stage->twin || !chain->backend) {
+  if (!stage->twin) {
     return WEIR_OK;
   }
   WEIR_TRY(allocate(chain, setup->state_bytes, ON_CARD, &stage->card.state, error));
