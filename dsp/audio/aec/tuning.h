@@ -49,8 +49,7 @@
 // Clock drift
 #define AEC_DRIFT_EVIDENCE 5.0F // Standard deviations of timing error that start the follower.
 #define AEC_DRIFT_EVIDENCE_S 1.0F
-#define AEC_TIMING_TRUST                                                                           \
-  0.061F // Of the information that a block claims: its bins are not independent.
+#define AEC_TIMING_TRUST 0.061F  // Of what a block claims, as its bins are not independent.
 #define AEC_TIMING_PACE 2.0F     // Most of an error that is taken out while the window goes by.
 #define AEC_TIMING_WANDER 0.023F // Samples² a second, at 16 kHz.
 #define AEC_DRIFT_WANDER 24.0F   // ppm in a second.
