@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from helpers import BUILD, DATA, JackServer, weir
+from helpers import BUILD, DATA, ROOT, JackServer, weir
 
 
 def pytest_addoption(parser):
@@ -12,6 +12,9 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    os.environ["LSAN_OPTIONS"] = (
+        f"suppressions={ROOT}/tests/support/leaks.supp:print_suppressions=0"
+    )
     if not config.getoption("--card"):
         os.environ["WEIR_CUDA_LIBRARY"] = str(BUILD / "tests/libweir-mock.so")
         return

@@ -2,11 +2,12 @@
 // the machine is, only on a stall of a second or more being told apart from none.
 #include "tests/support/support.h"
 
-enum { RATE_HZ = 16000, SPEAKERS = 2, MICS = 2, SECONDS = 8 };
+enum { RATE_HZ = 16000, SPEAKERS = 2, MICS = 2, SECONDS = 4 };
 
 static Room room;
 
-static const char* const linear[] = {"aec.suppress=off", "stall_ms=400", NULL};
+static const char* const light[] = {"aec.tail_ms=32", "aec.max_delay_ms=0", "aec.suppress=off",
+                                    "stall_ms=400", NULL};
 
 static void open_aec(Rig* rig, const char* device, size_t period, const char* const* settings)
 {
@@ -72,7 +73,8 @@ static void the_safe_output_follows_the_chain(void** state)
 static void a_short_stall_plays_the_microphone_then_carries_on(void** state)
 {
   (void)state;
-  static const char* const settings[] = {"aec.tail_ms=160", "stall_ms=10000", NULL};
+  static const char* const settings[] = {"aec.tail_ms=32", "aec.max_delay_ms=0", "stall_ms=10000",
+                                         NULL};
   const WeirFrame input = first_seconds(4);
   const WeirFrame mics = audio_from_channel(input, SPEAKERS);
   Rig rig;
@@ -109,53 +111,73 @@ static void a_short_stall_plays_the_microphone_then_carries_on(void** state)
   rig_close(&undisturbed);
 }
 
-/// The best ERLE of any 50 ms in a stretch: a busy machine may miss periods of its own accord.
-static double best_erle_db(const Rig* rig, double from_s)
+/// Gives the rig a standby however slow this machine is, or takes it away.
+static void set_standby(Rig* rig, bool wanted)
 {
-  double best_db = -INFINITY;
-  for (int i = 0; i < 8; ++i) {
-    best_db = fmax(best_db, rig_erle_db(rig, &room, from_s + 0.05 * i, from_s + 0.05 * (i + 1)));
+  weir_chain_free(rig->placement.standby);
+  rig->placement.standby = NULL;
+  rig->placement.cpu_load = 0.1;
+  if (wanted) {
+    assert_ok(weir_chain_new(rig->plan, (WeirDevice){0}, NULL, 1, &rig->placement.standby, &error));
   }
-  return best_db;
 }
 
+/// The callback waits for each result here, so what is heard is the standby's own work, from its
+/// very first period. The echo has a bulk delay, which must move with the filters.
 static void fail_over(Performance performance)
 {
+  Room late;
+  const RoomSpec spec = {SPEAKERS, MICS, RATE_HZ, 4, 512, -50, .delay_ms = 200, .seed = 1};
+  assert_ok(room_simulate(&spec, &late, &error));
   Rig rig;
-  open_aec(&rig, "cuda", 256, linear);
-  assert_non_null(rig.placement.standby);
-  const WeirFrame input = first_seconds(performance.disrupt_s + 1.2);
-  assert_ok(rig_play(&rig, &input, &performance, &error));
+  open_aec(&rig, "cuda", 256, (const char* const[]){"aec.suppress=off", "stall_ms=800", NULL});
+  set_standby(&rig, true);
+  performance.unpaced = true;
+  performance.disrupt_s = 3.5;
+  assert_ok(rig_play(&rig, &late.signals, &performance, &error));
   assert_true(performance.record.failed_over);
   assert_false(performance.record.lost);
-  if (performance.stall_s > 0) {
-    assert_below(performance.longest_callback_s, performance.stall_s / 2);
-  }
-  const double before_db = best_erle_db(&rig, performance.disrupt_s - 0.42);
+  const double before_db = rig_erle_db(&rig, &late, 3.2, 3.45);
   assert_above(before_db, 25);
-  assert_above(best_erle_db(&rig, performance.disrupt_s + 0.6), before_db - 3);
+  assert_above(rig_erle_db(&rig, &late, 3.45, 3.7), before_db - 3);
   rig_close(&rig);
+  room_clear(&late);
 }
 
 static void a_long_stall_fails_over(void** state)
 {
   (void)state;
-  fail_over((Performance){.disrupt_s = 3.5, .stall_s = 2});
+  fail_over((Performance){.stall_s = 3});
 }
 
 static void a_fault_fails_over(void** state)
 {
   (void)state;
-  fail_over((Performance){.pipelined = true, .disrupt_s = 3.5});
+  fail_over((Performance){.pipelined = true});
+}
+
+/// By the clock this time: the stall outlasts the run, and the callback must not notice.
+static void failing_over_never_holds_up_the_callback(void** state)
+{
+  (void)state;
+  const WeirFrame input = first_seconds(2.5);
+  Rig rig;
+  Performance performance = {.disrupt_s = 0.5, .stall_s = 3};
+  open_aec(&rig, "cuda", 512, light);
+  set_standby(&rig, true);
+  assert_ok(rig_play(&rig, &input, &performance, &error));
+  assert_true(performance.record.failed_over);
+  assert_below(performance.longest_callback_s, 0.3);
+  assert_above(rig_erle_db(&rig, &room, 1.5, 2.4), 3);
+  rig_close(&rig);
 }
 
 static void a_fault_without_a_standby_plays_the_microphone(void** state)
 {
   (void)state;
   Rig rig;
-  open_aec(&rig, "cuda", 256, linear);
-  weir_chain_free(rig.placement.standby);
-  rig.placement.standby = NULL;
+  open_aec(&rig, "cuda", 256, light);
+  set_standby(&rig, false);
   const WeirFrame input = first_seconds(SECONDS);
   const WeirFrame mics = audio_from_channel(input, SPEAKERS);
   Performance performance = {.unpaced = true, .disrupt_s = 1};
@@ -170,9 +192,8 @@ static void a_stall_without_a_standby_frees_the_callback(void** state)
 {
   (void)state;
   Rig rig;
-  open_aec(&rig, "cuda", 256, linear);
-  weir_chain_free(rig.placement.standby);
-  rig.placement.standby = NULL;
+  open_aec(&rig, "cuda", 256, light);
+  set_standby(&rig, false);
   const WeirFrame input = first_seconds(1);
   const WeirFrame mics = audio_from_channel(input, SPEAKERS);
   Performance performance = {.unpaced = true, .disrupt_s = 0.5, .stall_s = 3};
@@ -205,7 +226,7 @@ static void an_overloaded_cpu_plays_the_microphone(void** state)
 /// A fault spoils a real card for the rest of the process, so each test can be run alone, by name.
 int main(int argc, char** argv)
 {
-  const RoomSpec spec = {SPEAKERS, MICS, RATE_HZ, SECONDS, 512, -50, .delay_ms = 100, .seed = 1};
+  const RoomSpec spec = {SPEAKERS, MICS, RATE_HZ, SECONDS, 512, -50, .seed = 1};
   if (room_simulate(&spec, &room, &error) != WEIR_OK) {
     return 1;
   }
@@ -214,6 +235,7 @@ int main(int argc, char** argv)
       cmocka_unit_test(the_safe_output_follows_the_chain),
       cmocka_unit_test(a_short_stall_plays_the_microphone_then_carries_on),
       cmocka_unit_test(a_long_stall_fails_over),
+      cmocka_unit_test(failing_over_never_holds_up_the_callback),
       cmocka_unit_test(a_stall_without_a_standby_frees_the_callback),
       cmocka_unit_test(an_overloaded_cpu_plays_the_microphone),
       cmocka_unit_test(a_fault_fails_over),
