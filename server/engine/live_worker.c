@@ -176,8 +176,12 @@ void* live_work(void* lane_pointer)
       lane->flags |= WEIR_FRAME_GAP;
       atomic_fetch_add(&live->gaps, 1);
     }
-    if (!live_step(lane) ||
-        (on_card && atomic_load(&live->posted) == lane->next && !snapshot(lane))) {
+    if (!live_step(lane)) {
+      break;
+    }
+    // A worker with a backlog snapshots less often, but must not stop: freewheeling always has one.
+    const bool spare_time = atomic_load(&live->posted) == lane->next || lane->next % 4 == 0;
+    if (on_card && spare_time && !snapshot(lane)) {
       break;
     }
   }

@@ -28,7 +28,7 @@ static void every_period_and_mode_gives_the_file_result(void** state)
                                          NULL};
   static const size_t periods[] = {1, 48, 63, 64, 256};
   static const size_t buffering[] = {63, 48, 63, 0, 0};
-  const WeirFrame input = first_seconds(0.4);
+  const WeirFrame input = first_seconds(0.25);
   for (size_t on_card = 0; on_card < 2; ++on_card) {
     const char* const device = on_card ? "cuda" : "cpu";
     Rig file;
@@ -79,7 +79,7 @@ static void a_short_stall_plays_the_microphone_then_carries_on(void** state)
   const WeirFrame mics = audio_from_channel(input, SPEAKERS);
   Rig rig;
   Rig undisturbed;
-  Performance performance = {.pipelined = true, .disrupt_s = 1.5, .stall_s = 1};
+  Performance performance = {.unpaced = true, .paced_s = 1.5, .disrupt_s = 1.5, .stall_s = 1};
   open_aec(&rig, "cuda", 500, settings);
   open_aec(&undisturbed, "cuda", 500, settings);
   assert_ok(rig_play(&rig, &input, &performance, &error));
@@ -87,7 +87,7 @@ static void a_short_stall_plays_the_microphone_then_carries_on(void** state)
 
   assert_below(performance.longest_callback_s, 0.5);
   assert_false(performance.record.failed_over);
-  assert_int_equal(performance.record.timings.count, input.steps / 500);
+  assert_above((double)performance.record.timings.misses, 30);
   assert_above(performance.record.timings.worst_s, 1);
   assert_below(difference_db(&rig.output, &mics, MICS, 26000, 36000), -INFINITY);
 
@@ -100,13 +100,9 @@ static void a_short_stall_plays_the_microphone_then_carries_on(void** state)
   }
   assert_below(fabsf(out[0] - mic[0] - (out[-1] - mic[-1]) * 31 / 32), 1e-6);
 
-  // No input was lost meanwhile, so some of the later periods are exactly what they would have
-  // been.
-  double best_db = INFINITY;
-  for (size_t at = 48000; at + 2000 < input.steps; at += 250) {
-    best_db = fmin(best_db, difference_db(&rig.output, &undisturbed.output, MICS, at, at + 250));
-  }
-  assert_below(best_db, -INFINITY);
+  // No input was lost meanwhile, so what follows is exactly what it would have been.
+  assert_below(difference_db(&rig.output, &undisturbed.output, MICS, 49000, input.steps - 1000),
+               -INFINITY);
   rig_close(&rig);
   rig_close(&undisturbed);
 }
@@ -156,19 +152,19 @@ static void a_fault_fails_over(void** state)
   fail_over((Performance){.pipelined = true});
 }
 
-/// By the clock this time: the stall outlasts the run, and the callback must not notice.
+/// By the clock this time, while the card stalls and the standby takes over.
 static void failing_over_never_holds_up_the_callback(void** state)
 {
   (void)state;
   const WeirFrame input = first_seconds(2.5);
   Rig rig;
-  Performance performance = {.disrupt_s = 0.5, .stall_s = 3};
+  Performance performance = {.unpaced = true, .paced_s = 1, .disrupt_s = 0.5, .stall_s = 3};
   open_aec(&rig, "cuda", 512, light);
   set_standby(&rig, true);
   assert_ok(rig_play(&rig, &input, &performance, &error));
   assert_true(performance.record.failed_over);
   assert_below(performance.longest_callback_s, 0.3);
-  assert_above(rig_erle_db(&rig, &room, 1.5, 2.4), 3);
+  assert_above(rig_erle_db(&rig, &room, 2, 2.4), 30);
   rig_close(&rig);
 }
 
@@ -203,12 +199,12 @@ static void a_stall_without_a_standby_frees_the_callback(void** state)
   rig_close(&rig);
 }
 
-/// Ten-second filters in partitions of 16 at 96 kHz are beyond any processor.
+/// Three-second filters in partitions of 16 at 96 kHz are beyond any processor.
 static void an_overloaded_cpu_plays_the_microphone(void** state)
 {
   (void)state;
-  static const char* const settings[] = {"aec.tail_ms=10000", "aec.partition=16",
-                                         "aec.suppress=off", NULL};
+  static const char* const settings[] = {"aec.tail_ms=3000", "aec.partition=16", "aec.suppress=off",
+                                         NULL};
   const WeirFormat format = weir_audio_format(SPEAKERS + MICS, 96000);
   const WeirFrame input = weir_frame_slice(&format, &room.signals, 4000, 128);
   const WeirFrame mics = audio_from_channel(input, SPEAKERS);

@@ -121,19 +121,25 @@ static void perform(Rig* rig, WeirLive* live, const WeirFrame* input, const Weir
     rows[i] = weir_audio_row(ports, i);
   }
 
-  const double start_s = weir_now() + 0.01;
+  const size_t paced_until = disrupt_at + (size_t)(performance->paced_s * format->rate_hz);
+  double start_s = weir_now() + 0.01;
   for (size_t at = 0; at + period <= input->steps; at += period) {
     const WeirFrame from = weir_frame_slice(format, input, at, period);
     weir_frame_copy(format, ports, &from);
     if (at && at == disrupt_at) {
       weir_live_disrupt(live, performance->stall_s);
     }
-    if (!performance->unpaced) {
+    const bool paced = !performance->unpaced || (at >= disrupt_at && at < paced_until);
+    if (paced) {
       weir_sleep_until(start_s + (double)at / format->rate_hz);
     }
     const double called_s = weir_now();
-    weir_live_cycle(live, (const float* const*)rows, rows + inputs, performance->unpaced);
-    performance->longest_callback_s = fmax(performance->longest_callback_s, weir_now() - called_s);
+    weir_live_cycle(live, (const float* const*)rows, rows + inputs, !paced);
+    if (paced || performance->paced_s == 0) {
+      performance->longest_callback_s =
+          fmax(performance->longest_callback_s, weir_now() - called_s);
+    }
+    start_s = paced ? start_s : weir_now() - (double)(at + period) / format->rate_hz;
     keep(rig, &result, (int64_t)at - (int64_t)latency);
   }
 }

@@ -34,6 +34,7 @@ WeirStatus rig_process(Rig* rig, const WeirFrame* input, WeirError* error);
 typedef struct {
   bool pipelined;
   bool unpaced;     ///< Wait for every result instead of keeping time.
+  double paced_s;   ///< If unpaced: keep time all the same for this long after the disruption.
   double disrupt_s; ///< When to disrupt the card; 0 for never.
   double stall_s;   ///< For how long; 0 for a fault.
 
