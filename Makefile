@@ -40,7 +40,7 @@ find_sources = $(sort $(shell find $(1) -name '$(2)'))
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 
 X86_ONLY := dsp/core/kernels_avx2.c dsp/core/kernels_avx512.c
-NOT_HERE := $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),,$(X86_ONLY))
+NOT_HERE := $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)),,$(X86_ONLY))
 DSP := $(call objects,$(filter-out $(NOT_HERE),$(call find_sources,dsp,*.c)))
 SERVER := $(call objects,$(call find_sources,server,*.c))
 TOOLS := $(call objects,$(call find_sources,tools,*.c))
@@ -82,6 +82,7 @@ GENCODE = $(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch),code=sm_$(ar
 
 # Changes only when the list does, so that a new CUDA_ARCH rebuilds.
 $(BUILD)/obj/cuda-arch: packages
+	$(if $(NVCC),,$(error the CUDA back end needs nvcc: install the CUDA toolkit, or set NVCC))
 	@mkdir -p $(@D)
 	@echo '$(CUDA_ARCH)' | cmp -s - $@ || echo '$(CUDA_ARCH)' >$@
 

@@ -37,7 +37,7 @@ for group in "$@"; do
     ;;
   test)
     library libcmocka-dev cmocka
-    program jackd2 jackd
+    need jackd2 hash jackd jack_lsp
     module python3-pytest pytest
     module python3-numpy numpy
     module python3-scipy scipy
@@ -65,4 +65,8 @@ echo "Installing with apt-get (INSTALL_DEPS=0 forbids this): ${missing[*]}"
 as_root=(env DEBIAN_FRONTEND=noninteractive)
 [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
 "${as_root[@]}" apt-get update -qq
+# Newer releases ship JACK's tools apart from its server.
+if [[ " ${missing[*]} " == *" jackd2 "* ]] && apt-cache show jack-example-tools >/dev/null 2>&1; then
+  missing+=(jack-example-tools)
+fi
 "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}"
