@@ -155,11 +155,11 @@ static WeirStatus configure(WeirSetup* setup, WeirError* error)
                                    d->positions - d->tones < d->shape.channels * d->taps);
 
   design->facts.array = weir_array_facts(&setup->in);
-  // Capon's statistic is bounded, and a higher threshold would let nothing through.
-  if (d->method == CELLWISE_STOPBAND || d->method == CELLWISE_MLED) {
-    // With one tone taken out, the tail measures as long as with three.
-    design->facts.tail =
-        weir_tail_of_kelly(&d->loading, d->taps, WEIR_MAX(d->positions - CELLWISE_TONES, 1));
+  if (d->method == CELLWISE_CAPON) {
+    // What leaks also cancels itself, so the tail is shorter far out. The factor is measured.
+    design->facts.tail = (WeirTail){WEIR_TAIL_SHARE, (float)d->positions, 0, 0.65F};
+  } else if (d->method != CELLWISE_NEIGHBOURS) {
+    design->facts.tail = (WeirTail){WEIR_TAIL_LOGARITHM, (float)d->positions, 0, 1};
   }
   weir_looks_describe(&design->looks, &design->facts.array, &setup->out);
   weir_cube_set_doppler(&setup->out, (size_t)d->bins);

@@ -1,15 +1,15 @@
 // Constant-false-alarm-rate detection along range, and clustering to one row a target. A cell is
 // marked if it passes a multiple of its references' mean (CA) or of the one three quarters up their
-// order (OS); the multiple gives `pfa` on the statistic's own tail (tail.h). ACE is first taken as
-// −(N − 1)·log(1 − ACE). Marks that a stronger one's main lobe or sidelobes explain are dropped.
+// order (OS); the multiple gives `pfa` on the statistic's own tail (tail.h). ACE, APES and Capon
+// are first taken as odds. Marks that a stronger one's main lobe or sidelobes explain are dropped.
 //
 // The output is [time][detection][WeirDetection], strongest first. The strongest are events too.
 #include "dsp/array/steps/cfar.h"
 
 #include "dsp/array/guard.h"
 #include "dsp/array/looks.h"
-#include "dsp/array/tail.h"
 
+#include <stdio.h> // TEMP
 #include <stdlib.h>
 
 enum { PFA, CFAR, REFERENCES, GUARD, CLUSTER, MAX_DETECTIONS };
@@ -33,7 +33,25 @@ const WeirParam weir_cfar_params[] = {
     {0},
 };
 
-static void set_threshold(Cfar* d, const WeirTail* tail, double pfa)
+/// The band ends about where detections begin, so that targets are not taken for a long tail.
+static void tabulate_tails(Cfar* d, double pfa)
+{
+  static const double longest = 0.5;
+  const int n = d->references;
+  CfarTails* const tails = &d->tails;
+  sscanf(getenv("KN") ? getenv("KN") : "0 1 1", "%f %f %f", &tails->k0, &tails->k1,
+         &tails->k2); // TEMP
+  tails->low = (float)weir_tail_threshold(0, n, d->rank, 0.02);
+  tails->high = (float)weir_tail_threshold(0, n, d->rank, 1e-5);
+  for (int i = 0; i < CFAR_TAILS; ++i) {
+    const double xi = d->tail.least + fmax(longest - d->tail.least, 0) * i / (CFAR_TAILS - 1);
+    tails->shares[i] = (float)(weir_tail_chance(xi / d->tail.kept, n, d->rank, tails->low) -
+                               weir_tail_chance(xi / d->tail.kept, n, d->rank, tails->high));
+    tails->thresholds[i] = (float)weir_tail_threshold(xi, n, d->ordered ? d->rank : 0, pfa);
+  }
+}
+
+static void set_threshold(Cfar* d, double pfa)
 {
   const int n = d->references;
   d->rank = (3 * n + 3) / 4;
@@ -41,8 +59,11 @@ static void set_threshold(Cfar* d, const WeirTail* tail, double pfa)
   for (int i = 0; i < d->rank; ++i) {
     expected += 1.0 / (n - i);
   }
-  d->threshold = (float)weir_tail_threshold(tail, n, d->ordered ? d->rank : 0, pfa);
+  d->threshold = (float)weir_tail_threshold(0, n, d->ordered ? d->rank : 0, pfa);
   d->to_mean = d->ordered ? (float)(1 / expected) : 1;
+  if (d->tail.form) {
+    tabulate_tails(d, pfa);
+  }
 }
 
 static WeirStatus configure(WeirSetup* setup, WeirError* error)
@@ -72,12 +93,12 @@ static WeirStatus configure(WeirSetup* setup, WeirError* error)
               .scanned = line && facts.looks->scanned && shape.channels > 2,
               .ordered = values[CFAR].number == 0,
               .clusters = values[CLUSTER].number != 0,
-              .ace_dimension = facts.ace_dimension,
+              .tail = ((const WeirStatisticFacts*)setup->in.about)->tail,
               .references = (int)values[REFERENCES].number,
               .guard = (int)values[GUARD].number,
               .most = (int)values[MAX_DETECTIONS].number};
   weir_guard_fit(d->cells, 1, &d->guard, &d->references);
-  set_threshold(d, &((const WeirStatisticFacts*)setup->in.about)->tail, values[PFA].number);
+  set_threshold(d, values[PFA].number);
 
   setup->out.n_planes = 1;
   setup->out.planes[0] = (WeirPlane){
@@ -110,10 +131,11 @@ static void report(const WeirInstance* self, WeirReport* result)
 {
   const Cfar* const d = self->setup->design;
   const CfarState* const state = self->state;
+  const double threshold = state->threshold > 0 ? state->threshold : d->threshold;
   *result = (WeirReport){
       .figures = {{"detections", (double)state->detections},
                   {"tested", (double)state->cpis * d->looks * d->bins * d->cells},
-                  {"threshold_db", 10 * log10((double)d->threshold / d->to_mean)},
+                  {"threshold_db", 10 * log10(threshold / d->to_mean)},
                   {"lost", (double)state->lost}},
       .warning = state->lost
                      ? "the weakest detections were lost, being past max_detections in a CPI "

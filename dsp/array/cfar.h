@@ -2,7 +2,7 @@
 #ifndef WEIR_CFAR_H
 #define WEIR_CFAR_H
 
-#include "dsp/array/streams.h"
+#include "dsp/array/tail.h"
 #include "dsp/core/block.h"
 
 extern const WeirParam weir_cfar_params[];
@@ -16,23 +16,33 @@ typedef struct {
   float look, bin;
 } WeirDetection;
 
-enum { CFAR_PER_CELL = 32, CFAR_REACH = 32, CFAR_CHUNK = 4096 };
+enum { CFAR_PER_CELL = 32, CFAR_REACH = 32, CFAR_CHUNK = 4096, CFAR_TAILS = 11 };
+
+/// For tails that are measured: a table of them, from the shortest to the longest.
+typedef struct {
+  float low, high;              ///< The band that is counted, over the ordered reference.
+  float shares[CFAR_TAILS];     ///< How many of the values fall in it.
+  float thresholds[CFAR_TAILS]; ///< As Cfar's.
+  float k0, k1, k2;             // TEMP
+} CfarTails;
 
 /// The design.
 typedef struct {
   int looks, bins, cells, first_cell;
   int channels, pulses; ///< Which set the resolution; no channels unless the array is a line.
   bool scanned, ordered, clusters;
-  int ace_dimension;
+  WeirTail tail;
   int references, guard;
   int rank;        ///< Of the ordered statistic, from 1.
-  float threshold; ///< Over that reference, or over their mean.
+  float threshold; ///< Over that reference, or over their mean, for an exponential tail.
+  CfarTails tails;
   float to_mean;
   int most;
 } Cfar;
 
 typedef struct {
   unsigned long long cpis, detections, lost;
+  float threshold;  ///< For the last CPI as a whole, if its tail was measured.
   float spatial[1]; ///< For each look.
 } CfarState;
 
@@ -41,9 +51,28 @@ typedef struct __attribute__((aligned(8))) {
   int peak;
 } CfarTarget;
 
+/// What is measured of a chunk of a row.
 typedef struct {
-  uint8_t* marks; ///< [cell][look][bin]; zeros between CPIs.
-  uint8_t* busy;  ///< For each cell, whether it has any marks; likewise.
+  float tested, in_band;
+  float logs; ///< The sum of the tested values' logarithms.
+  float threshold;
+} CfarGauge;
+
+/// A row is one look's Doppler bin.
+WEIR_INLINE int cfar_chunks_in_row(const Cfar* d)
+{
+  return (d->cells + CFAR_CHUNK - 1) / CFAR_CHUNK;
+}
+
+WEIR_INLINE int cfar_chunks(const Cfar* d)
+{
+  return d->looks * d->bins * cfar_chunks_in_row(d);
+}
+
+typedef struct {
+  CfarGauge* gauges; ///< For each chunk.
+  uint8_t* marks;    ///< [cell][look][bin]; zeros between CPIs.
+  uint8_t* busy;     ///< For each cell, whether it has any marks; likewise.
   int* counts;
   WeirDetection* peaks; ///< [cell][CFAR_PER_CELL]
   CfarTarget* targets;  ///< The peaks that are left, in any order.
@@ -54,6 +83,7 @@ WEIR_INLINE CfarWork cfar_work(const Cfar* d, WeirLayout* layout)
 {
   const size_t cells = (size_t)d->cells;
   CfarWork work;
+  work.gauges = WEIR_TAKE(layout, CfarGauge, d->tail.form ? cfar_chunks(d) : 0);
   work.marks = WEIR_TAKE(layout, uint8_t, cells * (size_t)(d->looks * d->bins));
   work.busy = WEIR_TAKE(layout, uint8_t, cells);
   work.counts = WEIR_TAKE(layout, int, cells);

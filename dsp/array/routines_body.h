@@ -18,6 +18,7 @@ static void stap_weights(WeirInstance* self, const WeirFrame* in, WeirSpot spot,
 {
   const StapJob job = stap_job(self, in, NULL, 0);
   find_loading(self, &job.design.loading, job.cube);
+  find_live_cells(self, job.design.shape, job.cube, job.live);
   WeirLayout layout = weir_scratch_of(self->context, 0);
   StapScratch s = stap_scratch(&job.design, &layout);
   const bool filtered = job.design.filtered;

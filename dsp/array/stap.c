@@ -165,8 +165,7 @@ static WeirStatus configure(WeirSetup* setup, WeirError* error)
                                    (d->selection < STAP_TYLER ? d->keep : d->training) < n);
 
   if (d->detector == STAP_ACE) {
-    design->facts.array.ace_dimension = n;
-    design->facts.tail = weir_tail_of_ace(&d->loading, d->taps);
+    design->facts.tail = (WeirTail){WEIR_TAIL_SHARE, 1, 1 / (float)WEIR_MAX(n - 1, 1), 1};
   }
   weir_looks_describe(&design->looks, &design->facts.array, &setup->out);
   weir_cube_set_doppler(&setup->out, (size_t)d->bins);
@@ -178,6 +177,9 @@ static WeirStatus configure(WeirSetup* setup, WeirError* error)
   const size_t vectors = (size_t)d->looks * (size_t)(filtered ? 1 : d->bins);
   const double rounds = d->selection == STAP_NONE ? 1 : 2 + 0.2 * stap_vectors(d);
   setup->state_bytes = sizeof(StapState) + sizeof(WeirComplex) * vectors * (size_t)n;
+  WeirLayout work = {0};
+  live_cells_over(&work, d->shape.cells);
+  setup->work_bytes = work.used;
   setup->learned_bytes = sizeof(Adaptation);
   setup->context_bytes = stap_team(d).scratch_bytes;
   setup->cpu_load = 1e-10 * rounds * n * n * d->training * stap_groups(d) *

@@ -32,7 +32,6 @@ typedef struct {
   int channels, pulses; ///< Of the cube that the stream was made from.
   const float* taper;   ///< Its Doppler window, a weight for each pulse.
   const struct WeirLooks* looks;
-  int ace_dimension; ///< Of the snapshots, if the stream holds their ACE.
 } WeirArrayFacts;
 
 /// Rates may be 0 if unknown. An IQ stream then counts time in samples, and a cube in CPIs.

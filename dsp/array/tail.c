@@ -2,54 +2,16 @@
 
 enum { POINTS = 512 };
 
-/// The rank is known only to within a few, and the tail is far longer at 1 than at this.
-enum { FEWEST_SPARE = 4 };
-
-/// Under strong interference the estimated floor is about this many times the true one.
-static const double floor_bias = 2;
-
-static double shrink_of(const Loading* loading)
+/// −log P(x > level). As a function of x, this has the unit exponential distribution.
+static double hazard(double xi, double level)
 {
-  return 1 / (1 + loading->over_floor * (loading->given > 0 ? 1 : floor_bias));
+  return xi > 0 ? log1p(xi * level) / xi : level;
 }
 
-WeirTail weir_tail_of_ace(const Loading* loading, int taps)
+/// Its inverse.
+static double level_at(double xi, double wanted)
 {
-  const int others = loading->shape.channels * taps - 1;
-  const int rank = WEIR_MIN(loading->shape.channels + taps - 1, others);
-  return loading->loads ? (WeirTail){shrink_of(loading), rank, others - rank} : (WeirTail){0};
-}
-
-WeirTail weir_tail_of_kelly(const Loading* loading, int taps, int snapshots)
-{
-  WeirTail tail = weir_tail_of_ace(loading, taps);
-  if (snapshots < tail.strong) {
-    tail.strong -= snapshots;
-  } else if (tail.strong) {
-    tail = (WeirTail){tail.shrink, WEIR_MAX(snapshots - tail.strong + 1, FEWEST_SPARE)};
-  }
-  return tail;
-}
-
-/// −log P(y > level). As a function of y, this has the unit exponential distribution.
-static double hazard(const WeirTail* tail, double level)
-{
-  if (!tail->strong) {
-    return level;
-  }
-  const double stretch = log1p(-expm1(-level) * (1 / tail->shrink - 1));
-  return tail->strong * (level + stretch) + tail->weak * level;
-}
-
-/// Its inverse. The hazard is concave, so Newton's method comes up from below.
-static double level_at(const WeirTail* tail, double wanted)
-{
-  double level = tail->strong ? 0 : wanted;
-  for (int round = 0; tail->strong && round < 24; ++round) {
-    const double slope = tail->strong / (1 - (1 - tail->shrink) * exp(-level)) + tail->weak;
-    level += (wanted - hazard(tail, level)) / slope;
-  }
-  return level;
+  return xi > 0 ? expm1(xi * wanted) / xi : wanted;
 }
 
 /// The distribution of the reference level, at points that are even in its logarithm.
@@ -58,14 +20,17 @@ typedef struct {
   double chances[POINTS];
 } Reference;
 
-/// The mean of n is taken to have the gamma distribution with its own mean and variance.
-static void fit_gamma(const WeirTail* tail, int references, double* mean, double* shape)
+/// The mean of n is taken to have the gamma distribution with its own mean and variance. A long
+/// tail's rarest values would swell those, but have no part in a mean that is low, so they are
+/// clipped.
+static void fit_gamma(double xi, int references, double* mean, double* shape)
 {
+  const double most = log(references);
   double square = 0;
   *mean = 0;
   for (int i = 0; i < POINTS; ++i) {
     const double value = exp(-20 + 24.0 * i / POINTS);
-    const double level = level_at(tail, value);
+    const double level = level_at(xi, fmin(value, most)) + fmax(value - most, 0);
     const double chance = 24.0 / POINTS * value * exp(-value);
     *mean += chance * level;
     square += chance * level * level;
@@ -73,13 +38,13 @@ static void fit_gamma(const WeirTail* tail, int references, double* mean, double
   *shape = references * *mean * *mean / (square - *mean * *mean);
 }
 
-static void describe_reference(const WeirTail* tail, int references, int rank, double pfa,
+static void describe_reference(double xi, int references, int rank, double pfa,
                                Reference* reference)
 {
   double mean = 1;
   double shape = rank;
   if (!rank) {
-    fit_gamma(tail, references, &mean, &shape);
+    fit_gamma(xi, references, &mean, &shape);
   }
   // False alarms come when the reference is low, and it is lower than this far too seldom to count.
   const double rare = (12 - log(pfa)) / shape;
@@ -88,7 +53,7 @@ static void describe_reference(const WeirTail* tail, int references, int rank, d
   double most = -INFINITY;
   for (int i = 0; i < POINTS; ++i) {
     const double value = exp(low + (high - low) * i / (POINTS - 1));
-    reference->levels[i] = rank ? level_at(tail, value) : mean * value;
+    reference->levels[i] = rank ? level_at(xi, value) : mean * value;
     reference->chances[i] =
         rank ? log(value) + (rank - 1) * log(-expm1(-value)) - (references - rank + 1) * value
              : shape * (log(value) - value);
@@ -103,19 +68,31 @@ static void describe_reference(const WeirTail* tail, int references, int rank, d
   }
 }
 
-double weir_tail_threshold(const WeirTail* tail, int references, int rank, double pfa)
+static double chance_over(const Reference* reference, double xi, double multiple)
+{
+  double chance = 0;
+  for (int i = 0; i < POINTS; ++i) {
+    chance += reference->chances[i] * exp(-hazard(xi, multiple * reference->levels[i]));
+  }
+  return chance;
+}
+
+double weir_tail_chance(double xi, int references, int rank, double multiple)
 {
   Reference reference;
-  describe_reference(tail, references, rank, pfa, &reference);
+  describe_reference(xi, references, rank, 1e-6, &reference);
+  return chance_over(&reference, xi, multiple);
+}
+
+double weir_tail_threshold(double xi, int references, int rank, double pfa)
+{
+  Reference reference;
+  describe_reference(xi, references, rank, pfa, &reference);
   double low = 1e-3;
   double high = 1e31;
   for (int round = 0; round < 36; ++round) {
     const double middle = sqrt(low * high);
-    double chance = 0;
-    for (int i = 0; i < POINTS; ++i) {
-      chance += reference.chances[i] * exp(-hazard(tail, middle * reference.levels[i]));
-    }
-    *(chance > pfa ? &low : &high) = middle;
+    *(chance_over(&reference, xi, middle) > pfa ? &low : &high) = middle;
   }
   return high;
 }

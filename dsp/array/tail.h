@@ -1,25 +1,30 @@
-// How ACE and Kelly's statistic fall off on homogeneous clutter, and the CFAR thresholds that
-// follow. Only the host uses this.
+// How the statistics fall off on homogeneous clutter, and the CFAR thresholds that follow. Only the
+// host uses this.
 //
-// `cfar` sees each as a multiple of y = log(1 + x), where x is the power along the look over the
-// power in other directions, all after whitening. Unloaded, that makes y exponential. But loading
-// shrinks whitened noise by a factor c, and leaves strong interference as it is. With m directions
-// of interference under the look's power, and n of noise,
+// The adaptive matched filter is near exponential. The others are functions of the odds x, the
+// power along the look over that in other directions, all after whitening. To a scale,
 //
-//   P(x > t) = (1 + t / c)^−m · (1 + t)^−n
+//   P(x > t) = (1 + ξ·t)^(−1/ξ)
 //
-// The interference's rank r is taken from Brennan's rule, channels + taps − 1. ACE has m = r, and
-// the rest of its dimension in n. Kelly's, from K snapshots, has the m = K − r + 1 that are
-// left once that interference is learned. With K < r it is ACE in the directions that they miss.
+// which is exponential at ξ = 0. Unloaded ACE of dimension N has ξ = 1 / (N − 1) exactly. Loading
+// and few snapshots lengthen the tail, by as much as the interference's rank and strength decide:
+// for APES ξ is 0.01 in noise, and 0.3 where the rank nears the snapshots. So `cfar` measures it.
 #ifndef WEIR_TAIL_H
 #define WEIR_TAIL_H
 
-#include "dsp/array/loading.h"
+#include "dsp/array/streams.h"
 
-/// All zeros is an exponential tail.
+typedef enum {
+  WEIR_TAIL_EXPONENTIAL,
+  WEIR_TAIL_SHARE,    ///< The statistic is scale·x / (1 + x).
+  WEIR_TAIL_LOGARITHM ///< It is scale·log(1 + x).
+} WeirTailForm;
+
 typedef struct {
-  double shrink; ///< c
-  int strong, weak;
+  WeirTailForm form;
+  float scale;
+  float least; ///< ξ is no lower than this.
+  float kept;  ///< ξ far out, over ξ where it is measured.
 } WeirTail;
 
 /// What a statistic's `about` points to.
@@ -28,11 +33,11 @@ typedef struct {
   WeirTail tail;
 } WeirStatisticFacts;
 
-WeirTail weir_tail_of_ace(const Loading* loading, int taps);
-WeirTail weir_tail_of_kelly(const Loading* loading, int taps, int snapshots);
+/// The chance that x passes a multiple of its references' mean, or with `rank` of that one from the
+/// lowest.
+double weir_tail_chance(double xi, int references, int rank, double multiple);
 
-/// The multiple of the references' mean, or with `rank` of that one from the lowest, which the
-/// statistic passes with a chance of `pfa`.
-double weir_tail_threshold(const WeirTail* tail, int references, int rank, double pfa);
+/// The multiple that is passed with a chance of `pfa`.
+double weir_tail_threshold(double xi, int references, int rank, double pfa);
 
 #endif

@@ -124,6 +124,7 @@ ALGEBRA_ROUTINE void sum_tiles(const Algebra* space, const Snapshots* snapshots,
       }
     }
     float* const corner = algebra_vector(&a, a.matrix, ALGEBRA_TILE * column) + ALGEBRA_TILE * row;
+    __syncthreads(); // The matrix may lie over the stages.
     if (works && split == 0) {
       write_sums<false>(a, sums, corner);
     }
@@ -141,7 +142,8 @@ WEIR_TEAM void algebra_covariance(const Algebra* a, const Snapshots* s, const fl
 {
 #if TENSOR_ARCH(__CUDA_ARCH__ / 10)
   if (a->n > TENSOR_OVER) {
-    return sum_on_tensor_cores(a, s, gains);
+    return !gains && __isShared(a->matrix) ? sum_on_tensor_cores<true>(a, s, NULL)
+                                           : sum_on_tensor_cores<false>(a, s, gains);
   }
 #endif
   sum_tiles(a, s, gains);

@@ -19,7 +19,7 @@ enum { TENSOR_OVER = 24, TENSOR_SIDE = 16, TENSOR_SQUARES = 3 };
 /// The cards whose TF32 is over three times as fast as their float32.
 #define TENSOR_ARCH(arch) ((arch) == 80 || (arch) == 90 || (arch) == 100)
 
-/// Two stages of snapshots, then any scratch space.
+/// Two stages of snapshots, then any scratch space: see `scratch_start`.
 extern __shared__ float4 team_memory[];
 
 /// A stage holds two to this power.
@@ -71,24 +71,43 @@ static inline int depth_shift(const CardScratch* scratch, WeirTeam team)
   return shift;
 }
 
+/// The threads that hold a whole covariance in their registers.
+static inline int summing_lanes(const CardScratch* scratch, int n)
+{
+  return scratch->tensor_cores && n > TENSOR_OVER
+             ? WEIR_WARP * (int)weir_ceil_div(covariance_parts(n, TENSOR_SIDE), TENSOR_SQUARES)
+             : covariance_parts(n, ALGEBRA_TILE);
+}
+
 /// Few enough threads that many blocks are resident, nearly all of them with a part to sum, and at
 /// least one for each row.
 static inline int team_lanes(const CardScratch* scratch, WeirTeam team)
 {
   const int n = team.dimension;
-  const int tiles = covariance_parts(n, ALGEBRA_TILE);
-  const int lanes = scratch->tensor_cores && n > TENSOR_OVER
-                        ? WEIR_WARP * (int)weir_ceil_div(covariance_parts(n, TENSOR_SIDE),
-                                                         n > 64 ? TENSOR_SQUARES : 2)
-                        : tiles;
+  const int lanes = summing_lanes(scratch, n);
   const int wanted = WEIR_MAX(WEIR_MAX(lanes > MOST_LANES ? MOST_LANES / 2 : lanes, team.lanes), n);
   return algebra_round(WEIR_MIN(wanted, (int)MOST_LANES), WEIR_WARP);
+}
+
+/// Where scratch starts if it is in shared memory. It opens with the matrix, and the stages may run
+/// on into that if it is written only after the last of them. Cholesky keeps a tile of rows before
+/// it.
+static inline size_t scratch_start(const CardScratch* scratch, WeirTeam team)
+{
+  const size_t staging = staging_bytes(team, depth_shift(scratch, team));
+  if (!staging || summing_lanes(scratch, team.dimension) > team_lanes(scratch, team)) {
+    return staging;
+  }
+  const size_t side = algebra_round(team.dimension, ALGEBRA_TILE);
+  const size_t matrix = sizeof(float2) * side * side;
+  return WEIR_MAX(staging - WEIR_MIN(matrix, staging),
+                  sizeof(float2) * ALGEBRA_TILE * (side + ALGEBRA_TILE));
 }
 
 /// A small team would leave a processor idle if it took all of its shared memory.
 static inline bool fits_shared(const CardScratch* scratch, WeirTeam team)
 {
-  return staging_bytes(team, depth_shift(scratch, team)) + team.scratch_bytes <=
+  return scratch_start(scratch, team) + team.scratch_bytes <=
          WEIR_MIN(scratch->most_shared, (size_t)WEIR_MAX(team_lanes(scratch, team), 64) * 900);
 }
 
@@ -140,7 +159,7 @@ static inline void card_scratch_destroy(WeirInstance* self)
   free(self->context);
 }
 
-template <int step> __device__ __forceinline__ void run_step(const void*, int, WeirLayout*)
+template <int step> __device__ inline void run_step(const void*, int, WeirLayout*)
 {
 }
 
@@ -151,23 +170,26 @@ static void launch_teams(int step, const WeirInstance* self, const Job* job, int
   const CardScratch* const scratch = (const CardScratch*)self->context;
   const bool fits = fits_shared(scratch, team);
   const int shift = depth_shift(scratch, team);
-  const size_t staging = staging_bytes(team, shift);
+  const size_t start = fits ? scratch_start(scratch, team) : staging_bytes(team, shift);
   TeamsCall call = {
-      {}, step, items, shift, fits ? NULL : scratch->slots, fits ? staging : scratch->slot_bytes};
+      {}, step, items, shift, fits ? NULL : scratch->slots, fits ? start : scratch->slot_bytes};
   static_assert(sizeof *job <= sizeof call.job, "the job is too large");
   memcpy(call.job, job, sizeof *job);
   teams_kernel<<<fits ? items : WEIR_MIN(items, scratch->n_slots), team_lanes(scratch, team),
-                 staging + (fits ? team.scratch_bytes : 0), weir_stream(self)>>>(call);
+                 start + (fits ? team.scratch_bytes : 0), weir_stream(self)>>>(call);
 }
 
+#ifndef STEP_INLINE
+#define STEP_INLINE __forceinline__
+#endif
 enum { FIRST_STEP = __COUNTER__ + 1, MOST_STEPS = 12 };
 
 #define TEAMS_STEP(step, Job)                                                                      \
   enum { step##_number = __COUNTER__ - FIRST_STEP };                                               \
   static_assert((int)step##_number < (int)MOST_STEPS, "too many steps");                           \
   template <>                                                                                      \
-  __device__ __forceinline__ void run_step<step##_number>(const void* job, int item,               \
-                                                          WeirLayout* scratch)                     \
+  __device__ STEP_INLINE void run_step<step##_number>(const void* job, int item,                   \
+                                                      WeirLayout* scratch)                         \
   {                                                                                                \
     step((const Job*)job, item, scratch);                                                          \
   }

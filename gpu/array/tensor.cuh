@@ -25,9 +25,14 @@ template <int count> struct Split {
   unsigned re[2][count], im[2][count];
 };
 
+/// Veltkamp's split, since the card multiplies twice as fast as it masks bits.
 WEIR_TEAM void split(float value, unsigned* high, unsigned* low)
 {
+#ifdef OLD_SPLIT
   *high = (__float_as_uint(value) + 0x1000U) & ~0x1FFFU;
+#else
+  *high = __float_as_uint(fmaf(value, -0x1p13F, fmaf(value, 0x1p13F, value)));
+#endif
   *low = __float_as_uint(value - __uint_as_float(*high));
 }
 
@@ -73,10 +78,10 @@ WEIR_TEAM void add_products(Strip (*sums)[4], const Split<4>& x, const Split<2>*
   }
 }
 
-/// Starts copying one snapshot to a stage, which is [run][row][snapshot]; or zeros if there is
-/// none.
-WEIR_TEAM void stage_run(const Algebra& a, const WeirComplex* snapshot, int tile, int step,
-                         int tiles, float2* to)
+/// Starts copying one snapshot to a stage, which is [run][row][snapshot]; or zeros unless it is
+/// `wanted`.
+WEIR_TEAM void stage_run(const Algebra& a, const WeirComplex* snapshot, bool wanted, int tile,
+                         int step, int tiles, float2* to)
 {
 #pragma unroll 2
   for (; tile < tiles; tile += step) {
@@ -85,21 +90,22 @@ WEIR_TEAM void stage_run(const Algebra& a, const WeirComplex* snapshot, int tile
 #pragma unroll
     for (int i = 0; i < ALGEBRA_TILE; ++i) {
       float2* const place = to + (ALGEBRA_TILE * tile + i) * TENSOR_RUN;
-      if (snapshot) {
-        __pipeline_memcpy_async(place, snapshot + rows[i], sizeof(float2));
-      } else {
-        *place = make_float2(0, 0);
-      }
+      asm volatile("cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(
+                       (unsigned)__cvta_generic_to_shared(place)),
+                   "l"(__cvta_generic_to_global(snapshot + rows[i])), "r"(wanted ? 8 : 0));
     }
   }
 }
 
 /// Each warp sums a few squares of 16 × 16, and goes round again if there are more. Rows past the
-/// matrix are whatever shared memory held, and reach no entry that is kept.
+/// matrix are whatever shared memory held, and reach no entry that is kept. `plain` is the usual
+/// case, with no gains and scratch in shared memory.
+template <bool plain>
 ALGEBRA_ROUTINE void sum_on_tensor_cores(const Algebra* space, const Snapshots* snapshots,
                                          const float* gains)
 {
-  const Algebra a = *space;
+  const Algebra a = algebra_placed(plain, space);
+  gains = plain ? NULL : gains;
   const Snapshots s = *snapshots;
   const int squares = covariance_parts(a.n, TENSOR_SIDE);
   const int shift = team_depth_shift;
@@ -121,11 +127,11 @@ ALGEBRA_ROUTINE void sum_on_tensor_cores(const Algebra* space, const Snapshots* 
       columns[q] = square < squares ? TENSOR_SIDE * (square - row * (row + 1) / 2) : a.half;
     }
     for (int first = -depth, side = depth; first < s.count; first += depth, side ^= depth) {
-      const WeirComplex* const next =
-          first + depth + own < s.count ? s.base + s.columns[first + depth + own] : NULL;
+      const int next = first + depth + own;
+      const WeirComplex* const snapshot = s.base + PLACED(plain, s.columns)[min(next, s.count - 1)];
       __pipeline_wait_prior(0);
       __syncthreads();
-      stage_run(a, next, threadIdx.x >> shift, blockDim.x >> shift,
+      stage_run(a, snapshot, next < s.count, threadIdx.x >> shift, blockDim.x >> shift,
                 first + depth < s.count ? min(reach * TENSOR_SIDE, a.half) / ALGEBRA_TILE : 0,
                 (float2*)(team_memory + ((side ^ depth) + own) / TENSOR_RUN * run_pairs) +
                     own % TENSOR_RUN);
@@ -155,6 +161,7 @@ ALGEBRA_ROUTINE void sum_on_tensor_cores(const Algebra* space, const Snapshots* 
         }
       }
     }
+    __syncthreads(); // The matrix may lie over the stages.
 #pragma unroll
     for (int i = 0; i < TENSOR_SQUARES * 8; ++i) {
       const int row = rows[i / 8] + lane / 4 + (i & 2) * 4;

@@ -53,11 +53,33 @@ def test_false_alarm_rate(device, flags):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize(("clutter_db", "jammer_db"), [(-99, -99), (47, -99), (47, 38)])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--detector", "ace"),
+        ("--method", "stopband"),
+        ("--method", "mled", "--cfar", "ca"),
+        ("--method", "capon"),
+    ],
+)
+def test_false_alarm_rate_of_the_measured_tails(device, flags, clutter_db, jammer_db):
+    levels = ("--clutter-db", clutter_db, "--jammer-db", jammer_db)
+    weir("sim", "clutter", "-o", ".", "--targets", 0, "--cells", 600, *levels)
+    result = stap("cube.npy", device, "--pfa", 2e-4, *flags)
+    assert 1 / 3 < len(result.rows) / (2e-4 * result.statistic.size) < 3
+
+
 @pytest.mark.parametrize("flags", [("--detector", "ace"), ("--method", "stopband")])
-def test_false_alarm_rate_of_the_long_tails(device, flags):
-    weir("sim", "clutter", "-o", ".", "--targets", 0, "--cells", 1024, "--cpis", 6)
-    result = stap("cube.npy", device, "--pfa", 2e-5, *flags)
-    assert 1 / 3 < len(result.rows) / (2e-5 * result.statistic.size) < 2
+def test_targets_are_not_taken_for_a_long_tail(device, flags):
+    """In noise alone the threshold is 12.2 dB, or for ACE 13.5."""
+    cube = gaussian(np.random.default_rng(2), 8, 16, 300)
+    cells = range(5, 300, 15)
+    for cell in cells:
+        cube = with_target(cube, cell, 0.125, -0.25, 3)
+    result = stap(cube, device, *flags)
+    assert sorted(spots(result.rows)) == [(0, cell, -0.25) for cell in cells]
+    assert result.figures["threshold_db"] < 14.5
 
 
 @pytest.mark.parametrize(("cfar", "references"), [("os", 2), ("os", 64), ("ca", 1), ("ca", 100)])
@@ -162,6 +184,21 @@ def test_faulty_channels(device, fault, method):
     result = stap(cube, device, "--spatial", 0.125, "--loading", loading, "--method", method)
     assert (0, 40, -0.25) in spots(result.rows)
     assert ("3 samples are NaN" if fault == "damaged" else "dead or repeats") in result.log
+
+
+@pytest.mark.long
+def test_the_floor_is_found_when_interference_nearly_fills_a_small_array(device):
+    weir("sim", "clutter", "-o", ".", "--channels", 4, "--targets", 3, "--target-db", 10)
+    result = stap("cube.npy", device, "--spatial", 0)
+    truth = {row["range_cell"] for row in read_rows("truth.csv")}
+    assert {row["range_cell"] for row in result.rows} == truth
+    assert result.figures["noise_db"] < 12
+
+
+def test_a_channel_with_no_antenna_does_not_set_the_floor(device):
+    cube = clutter(3, 8, 8, 128, 10)
+    cube[5] = 0.01 * gaussian(np.random.default_rng(1), 8, 128)
+    assert stap(cube, device, "--spatial", 0).figures["noise_db"] == pytest.approx(0, abs=2)
 
 
 def test_too_few_training_cells(device):

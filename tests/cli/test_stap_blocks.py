@@ -156,6 +156,42 @@ def test_no_training_cells(device, method):
     assert agreement_db(result, expected) > 50
 
 
+@pytest.mark.parametrize(
+    ("window", "training"), [("sliding", 20), ("sliding", 500), ("block", 20), ("block", 500)]
+)
+def test_blank_cells_do_not_train(device, window, training):
+    cube = clutter(6, 2, 3, 300, 20)
+    cube[0] = 0
+    cube[:, :, [0, 7, 8, *range(100, 180), 299]] = 0
+    cube = saved(cube)
+    flags = ("--method", "smi", "--window", window, "--training", training, "--selection", "none")
+    flags += ("--stride", 1, "--guard", 2, "--bins", 4, "--spatial", 0, "--detector", "output")
+    result = stap("cube.npy", device, *LOADED, *flags).statistic[0, 0, 1]
+    snapshots = cube[1]
+    live = np.flatnonzero(snapshots[0])
+    for cell in live:
+        if window == "block":
+            first = np.searchsorted(live, cell // training * training)
+            cells = live[: first + training][-training:]
+        else:
+            first, end = np.searchsorted(live, [cell - 2, cell + 3])
+            size = min(training, len(live) - (end - first))
+            cells = live[nearest_cells(len(live), first, end - first, 0, size)]
+        matrix = covariance(snapshots[:, cells], LOADING)
+        expected = adapt(matrix, tone(0.25, 3), snapshots[:, [cell]])["output"][0]
+        assert result[cell] == pytest.approx(expected, abs=1e-2)
+
+
+def test_blank_cells_are_no_neighbours(device):
+    cube = clutter(8, 3, 12, 14, 0)
+    cube[:, :, 4:7] = 0
+    cube[:, :, 3] *= 0.3  # By riemann-fast, a blank cell is more like this one than the others are.
+    flags = ("--method", "neighbours", "--training", 8, "--guard", 0, "--dropped", "on")
+    stap(cube, device, *LOADED, *flags, "--spatial", 0)
+    for cell, dropped in enumerate(np.load("out/dropped.npy")[0]):
+        assert not {4, 5, 6} & set(nearest_cells(14, cell, 1, 0, 8)[dropped == 0])
+
+
 @pytest.mark.parametrize("distance", ["riemann", "riemann-fast", "euclid"])
 def test_like_neighbours(device, distance):
     cube = saved(clutter(8, 3, 30, 14, 20))
@@ -177,7 +213,10 @@ def test_like_neighbours(device, distance):
         assert result[cell] == pytest.approx(28 * expected[0], rel=1e-2)
 
 
-@pytest.mark.parametrize("channels", [1, 7, 12, 48, pytest.param(150, marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    "channels",
+    [1, 7, 12, 27, 48] + [pytest.param(n, marks=pytest.mark.long) for n in (33, 70, 150)],
+)
 def test_batched_weights(device, channels):
     count = 2 * channels + 5
     samples = gaussian(np.random.default_rng(9), channels, 3, count)

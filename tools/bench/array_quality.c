@@ -34,10 +34,16 @@ static WeirStatus count_alarms(Bench* bench, const Trial* trial, const WeirForma
   return status;
 }
 
-WeirStatus bench_stap_pfa(Bench* bench, WeirError* error)
+typedef struct {
+  const char* name;
+  double clutter_db, jammer_db;
+} Scene;
+
+static WeirStatus alarms_in(Bench* bench, const Scene* scene, const WeirFormat* format,
+                            const WeirFrame* cubes, WeirError* error)
 {
-  enum { CPIS = 64 };
   static const char* const efa[] = {"doppler", "stap", NULL};
+  static const char* const cellwise[] = {"cellwise", NULL};
   const char* const device = bench->device;
   const Trial trials[] = {
       {"all defaults (1e-6)", {"cfar", NULL, device, 1, .before = efa}},
@@ -46,30 +52,46 @@ WeirStatus bench_stap_pfa(Bench* bench, WeirError* error)
        {"cfar", (Words){"cfar.pfa=1e-3", "stap.spatial=0", NULL}, device, 1, .before = efa}},
       {"1e-5, CA",
        {"cfar", (Words){"cfar.pfa=1e-5", "cfar.cfar=ca", NULL}, device, 1, .before = efa}},
-      {"1e-5, ACE",
-       {"cfar", (Words){"cfar.pfa=1e-5", "stap.detector=ace", NULL}, device, 1, .before = efa}},
-      {"1e-6, ACE", {"cfar", (Words){"stap.detector=ace", NULL}, device, 1, .before = efa}},
       {"1e-4, SMI, one look",
        {"cfar", (Words){"cfar.pfa=1e-4", "stap.spatial=0", NULL}, device, 1,
         .before = (Words){"stap", NULL}}},
+      {"1e-6, ACE", {"cfar", (Words){"stap.detector=ace", NULL}, device, 1, .before = efa}},
+      {"1e-6, Stop-Band APES", {"cfar", NULL, device, 1, .before = cellwise}},
       {"1e-4, Stop-Band APES, one look",
        {"cfar", (Words){"cfar.pfa=1e-4", "cellwise.spatial=0", NULL}, device, 1,
-        .before = (Words){"cellwise", NULL}}},
-      {"1e-6, Stop-Band APES", {"cfar", NULL, device, 1, .before = (Words){"cellwise", NULL}}},
+        .before = cellwise}},
+      {"1e-6, MLED",
+       {"cfar", (Words){"cellwise.method=mled", NULL}, device, 1, .before = cellwise}},
       {"1e-4, MLED, one look",
        {"cfar", (Words){"cfar.pfa=1e-4", "cellwise.spatial=0", "cellwise.method=mled", NULL},
-        device, 1, .before = (Words){"cellwise", NULL}}},
+        device, 1, .before = cellwise}},
+      {"1e-6, Capon",
+       {"cfar", (Words){"cellwise.method=capon", NULL}, device, 1, .before = cellwise}},
   };
-  const ClutterSpec spec = clutter_usual(16, 1024);
+  for (size_t i = 0; i < WEIR_COUNT(trials); ++i) {
+    char what[96];
+    snprintf(what, sizeof what, "%s: %s", scene->name, trials[i].what);
+    WEIR_TRY(count_alarms(bench, &(Trial){what, trials[i].chain}, format, cubes, error));
+  }
+  return WEIR_OK;
+}
+
+WeirStatus bench_stap_pfa(Bench* bench, WeirError* error)
+{
+  enum { CPIS = 64 };
+  static const Scene scenes[] = {{"noise", -200, -200}, {"clutter", 47, -200}, {"jammed", 47, 38}};
+  ClutterSpec spec = clutter_usual(16, 1024);
   const WeirFormat format = weir_cube_format(spec.shape, 0, 0);
-  WeirNoise noise = {1};
   WeirFrame cubes;
   WeirStatus status = frame_allocate(&cubes, &format, CPIS, error);
-  for (size_t cpi = 0; cpi < CPIS && status == WEIR_OK; ++cpi) {
-    status = clutter_simulate(&spec, &noise, weir_step_at(&format, &cubes, 0, cpi), NULL, error);
-  }
-  for (size_t i = 0; i < WEIR_COUNT(trials) && status == WEIR_OK; ++i) {
-    status = count_alarms(bench, &trials[i], &format, &cubes, error);
+  for (size_t i = 0; i < WEIR_COUNT(scenes) && status == WEIR_OK; ++i) {
+    WeirNoise noise = {1};
+    spec.clutter_db = scenes[i].clutter_db;
+    spec.jammer_db = scenes[i].jammer_db;
+    for (size_t cpi = 0; cpi < CPIS && status == WEIR_OK; ++cpi) {
+      status = clutter_simulate(&spec, &noise, weir_step_at(&format, &cubes, 0, cpi), NULL, error);
+    }
+    status = status == WEIR_OK ? alarms_in(bench, &scenes[i], &format, &cubes, error) : status;
   }
   free(cubes.data[0]);
   return status;

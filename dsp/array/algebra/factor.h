@@ -145,7 +145,9 @@ ALGEBRA_ROUTINE void algebra_inner_products(const Algebra* a, const Snapshots* s
 /// The noise floor under an unloaded L that was made from the mean of `count` snapshots. A pivot is
 /// the power that the elements before it cannot predict, which past the interference's rank is
 /// mostly noise; this is their lower quartile, 0 to 3 dB high. Counts the pivots that are singular.
-ALGEBRA_ROUTINE float algebra_noise_floor(const Algebra* a, float count, int* singular)
+/// `least`, unless NULL, gets the lowest pivot of an element that is louder than that.
+ALGEBRA_ROUTINE float algebra_noise_floor(const Algebra* a, float count, int* singular,
+                                          float* least)
 {
   float* const powers = a->batch;
   const int usable = (int)weir_clamp(0.75F * count, 1, (float)a->n);
@@ -156,7 +158,15 @@ ALGEBRA_ROUTINE float algebra_noise_floor(const Algebra* a, float count, int* si
     powers[j] = real ? pivot * count / (count - (float)j) : 0;
   }
   *singular = usable - team_count_above(powers, usable, 0);
-  return team_ranked(powers, usable, *singular + (usable - *singular + 3) / 4);
+  const float quartile = team_ranked(powers, usable, *singular + (usable - *singular + 3) / 4);
+  if (least) {
+    float lowest = -quartile;
+    WEIR_EACH (j, usable) {
+      lowest = powers[j] > 0 && a->diagonal[j] > quartile ? weir_max(lowest, -powers[j]) : lowest;
+    }
+    *least = -weir_team_max(lowest);
+  }
+  return quartile;
 }
 
 #endif

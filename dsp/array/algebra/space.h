@@ -66,7 +66,7 @@ typedef struct {
 /// What a step asks of the card.
 typedef struct {
   size_t scratch_bytes;
-  int dimension; ///< Of the covariances that it forms; 0 if none.
+  int dimension; ///< Of its covariances, whose Algebra must open the scratch; 0 if none.
   int lanes;     ///< The fewest that it wants.
 } WeirTeam;
 

@@ -77,7 +77,7 @@ WEIR_TEAM void beamform_learn(const BeamformJob* job, BeamformScratch* s, float 
   algebra_tally(&figures->by_qr, beamform_factor(a, &s->all, s->gains, 0));
   int singular = 0;
   const float floor =
-      algebra_noise_floor(a, (float)d->hop * weir_min(hops, 2 / d->pace - 1), &singular);
+      algebra_noise_floor(a, (float)d->hop * weir_min(hops, 2 / d->pace - 1), &singular, NULL);
   algebra_copy_factor(a, s->vectors);
   beamform_lay_out(a, s->vectors, NULL, job->state.snapshots);
   s->factor.base = job->state.snapshots;

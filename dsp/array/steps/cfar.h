@@ -1,9 +1,9 @@
-// The `cfar` block's steps: mark cells, find each range cell's peaks, merge those of nearby cells,
-// and rank them.
+// The `cfar` block's steps: gauge the tail, mark cells, find each range cell's peaks, merge those
+// of nearby cells, and rank them.
 #ifndef WEIR_STEPS_CFAR_H
 #define WEIR_STEPS_CFAR_H
 
-#include "dsp/array/steps/threshold.h"
+#include "dsp/array/steps/gauge.h"
 
 #include <string.h>
 
@@ -12,40 +12,25 @@
 #define CFAR_SIDELOBE_MARGIN 4.0F
 #define CFAR_SIDELOBE_FLOOR 3e-3F
 
-typedef struct {
-  Cfar design;
-  CfarState* state;
-  CfarWork work;
-  const float* statistic;
-  WeirDetection* out;
-  WeirEvents* events;
-  int64_t cpi;
-} CfarJob;
-
-/// A row is one look's Doppler bin.
-WEIR_TEAM const float* cfar_row(const CfarJob* job, int row)
-{
-  return algebra_row(job->statistic, row, job->design.cells);
-}
-
 /// An item is a chunk of a row. Where clustering follows, only local peaks need the test.
 WEIR_TEAM void cfar_mark(const CfarJob* job, int item)
 {
   const Cfar* const d = &job->design;
-  const int chunks = (d->cells + CFAR_CHUNK - 1) / CFAR_CHUNK;
+  const int chunks = cfar_chunks_in_row(d);
   const int index = item / chunks;
   const int first = item % chunks * CFAR_CHUNK;
   const int bin = index % d->bins;
   const float* const row = cfar_row(job, index);
   const float* const slower = cfar_row(job, index - bin + (bin + d->bins - 1) % d->bins);
   const float* const faster = cfar_row(job, index - bin + (bin + 1) % d->bins);
+  const float threshold = cfar_threshold(job, index, first);
   WEIR_EACH (k, WEIR_MIN(d->cells - first, (int)CFAR_CHUNK)) {
     const int cell = first + k;
     const float around =
         weir_max(weir_max(row[WEIR_MAX(cell - 1, 0)], row[WEIR_MIN(cell + 1, d->cells - 1)]),
                  weir_max(slower[cell], faster[cell]));
     if ((row[cell] >= around || !d->clusters) &&
-        cfar_passes(d, row, cell, cfar_level(d, row[cell]))) {
+        cfar_passes(d, row, cell, cfar_level(d, row[cell]) / threshold)) {
       job->work.marks[(ptrdiff_t)cell * d->looks * d->bins + index] = 1;
       algebra_mark(job->work.busy + cell);
     }
@@ -77,7 +62,7 @@ WEIR_TEAM bool cfar_explains(const CfarJob* job, const WeirDetection* peak, int 
     return level * apart * apart * (float)(WEIR_PI * WEIR_PI / 4) < sidelobe;
   }
   const float left = weir_max(sqrtf(level) - sqrtf(sidelobe), 0);
-  return !cfar_passes(d, row, cell, left * left);
+  return !cfar_passes(d, row, cell, left * left / cfar_threshold(job, index, cell));
 }
 
 /// On a scanned line the direction is the top of a parabola through three looks' logarithms.
@@ -237,8 +222,11 @@ static void cfar_process(WeirInstance* self, const WeirFrame* in, WeirFrame* out
                    (WeirDetection*)weir_step_at(&setup->out, out, 0, cpi),
                    self->events,
                    in->first + (int64_t)cpi};
-    WEIR_LAUNCH(cfar_mark, self, &job,
-                d->looks * d->bins * ((d->cells + CFAR_CHUNK - 1) / CFAR_CHUNK));
+    if (d->tail.form) {
+      WEIR_LAUNCH(cfar_count_band, self, &job, cfar_chunks(d));
+      WEIR_LAUNCH(cfar_gauge, self, &job, 1);
+    }
+    WEIR_LAUNCH(cfar_mark, self, &job, cfar_chunks(d));
     WEIR_LAUNCH(cfar_resolve, self, &job, d->cells);
     WEIR_LAUNCH(cfar_merge, self, &job, d->cells);
     WEIR_LAUNCH(cfar_list, self, &job, 1);

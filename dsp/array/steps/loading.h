@@ -30,9 +30,11 @@ WEIR_TEAM void floor_probe(const FloorJob* job, int probe, WeirLayout* layout)
   algebra_gather(&s.a, &s.snapshots);
   algebra_factor(&s.a, &s.snapshots, NULL, 1 / (float)s.snapshots.count, 0);
   int singular = 0;
-  const float floor = algebra_noise_floor(&s.a, (float)s.snapshots.count, &singular);
+  float least = 0;
+  const float quartile = algebra_noise_floor(&s.a, (float)s.snapshots.count, &singular, &least);
   if (WEIR_TEAM_LEADER) {
-    job->state->probes[probe] = floor;
+    // On a small array, interference can fill all but the last few pivots.
+    job->state->probes[probe] = weir_min(quartile, 2 * least);
     job->state->singular[probe] = singular > 0;
   }
 }

@@ -104,11 +104,13 @@ WEIR_TEAM void cellwise_compare(const CellwiseJob* job, int item, WeirLayout* la
   const float* const other = stored_factor(job, weir_window_cell(window, item % d->neighbours));
   copy_floats(a->matrix, own, a->n * a->pitch);
   copy_floats(s.other, other, a->n * a->pitch);
+  float heard = 0;
   WEIR_EACH (j, a->n) {
     const float pivot = algebra_vector(a, own, j)[j];
     a->inverse[j] = pivot > 0 ? 1 / pivot : 0;
+    heard += algebra_vector(a, other, j)[j];
   }
-  weir_team_sync();
+  const bool blank = weir_team_sum(heard) == 0;
   float distance = 0;
   if (d->distance == DISTANCE_EUCLID) {
     const float scale = 1e-6F / (job->state.adaptation->floor + 1e-30F);
@@ -129,7 +131,10 @@ WEIR_TEAM void cellwise_compare(const CellwiseJob* job, int item, WeirLayout* la
     distance = weir_team_sum(distance);
   }
   if (WEIR_TEAM_LEADER) {
-    job->work.distances[item] = distance < 1e37F ? weir_max(distance, 0) : 1e37F;
+    // A blank cell is further than any other, and ties with none.
+    job->work.distances[item] = blank              ? 1e34F * (float)(1001 + item % d->neighbours)
+                                : distance < 1e37F ? weir_max(distance, 0)
+                                                   : 1e37F;
   }
 }
 

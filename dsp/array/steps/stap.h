@@ -1,7 +1,8 @@
-// The `stap` block's steps: the loading, then an item for each problem.
+// The `stap` block's steps: the loading and the live cells, then an item for each problem.
 #ifndef WEIR_STEPS_STAP_H
 #define WEIR_STEPS_STAP_H
 
+#include "dsp/array/steps/live_cells.h"
 #include "dsp/array/steps/loading.h"
 #include "dsp/array/steps/training.h"
 
@@ -44,7 +45,7 @@ WEIR_TEAM void stap_solve(const StapJob* job, int item, WeirLayout* layout)
   TEAM_COMMON(StapScratch, s, stap_scratch(d, layout));
   const StapProblem p = stap_pose(job, item / stap_groups(d), item % stap_groups(d), &s);
   stap_train(job, &p, &s);
-  algebra_tally(&job->state->adaptation.offered, vectors * d->training);
+  algebra_tally(&job->state->adaptation.offered, vectors * s.training.count);
   if (ace) {
     algebra_inner_products(&s.a, &s.tested, algebra_row(s.lengths, ALGEBRA_TILE, s.tested.pitch));
   }
@@ -81,8 +82,11 @@ static StapJob stap_job(const WeirInstance* self, const WeirFrame* in, const Wei
                         size_t cpi)
 {
   const WeirSetup* const setup = self->setup;
-  const StapJob job = {*(const Stap*)setup->design,
+  const Stap* const d = (const Stap*)setup->design;
+  WeirLayout work = {(char*)self->work, 0};
+  const StapJob job = {*d,
                        (StapState*)self->state,
+                       live_cells_over(&work, d->shape.cells),
                        (const WeirComplex*)weir_step_at(&setup->in, in, 0, cpi),
                        (const float*)weir_step_at(&setup->in, in, 1, cpi),
                        out ? weir_step_at(&setup->out, out, 0, cpi) : NULL,
@@ -96,6 +100,7 @@ static void stap_process(WeirInstance* self, const WeirFrame* in, WeirFrame* out
     StapJob job = stap_job(self, in, out, cpi);
     const Stap* const d = &job.design;
     find_loading(self, &d->loading, job.cube);
+    find_live_cells(self, d->shape, job.cube, job.live);
     if (job.dropped) {
       WEIR_LAUNCH(stap_clear_dropped, self, &job, d->looks * d->bins);
     }

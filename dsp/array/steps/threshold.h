@@ -6,15 +6,43 @@
 #include "dsp/array/cfar.h"
 #include "dsp/array/window.h"
 
+typedef struct {
+  Cfar design;
+  CfarState* state;
+  CfarWork work;
+  const float* statistic;
+  WeirDetection* out;
+  WeirEvents* events;
+  int64_t cpi;
+} CfarJob;
+
+WEIR_TEAM const float* cfar_row(const CfarJob* job, int row)
+{
+  return algebra_row(job->statistic, row, job->design.cells);
+}
+
+/// The statistic as it is tested: see tail.h.
 WEIR_TEAM float cfar_level(const Cfar* d, float statistic)
 {
-  return d->ace_dimension
-             ? (float)(1 - WEIR_MAX(d->ace_dimension, 2)) * log1pf(-weir_min(statistic, 0.9999999F))
-             : statistic;
+  if (!d->tail.form) {
+    return statistic;
+  }
+  const float value = statistic / d->tail.scale;
+  return d->tail.form == WEIR_TAIL_SHARE ? value / weir_max(1 - value, 1e-7F)
+                                         : expm1f(weir_min(value, 60));
+}
+
+/// Its inverse.
+WEIR_TEAM float cfar_statistic(const Cfar* d, float level)
+{
+  if (!d->tail.form) {
+    return level;
+  }
+  return d->tail.scale * (d->tail.form == WEIR_TAIL_SHARE ? level / (1 + level) : log1pf(level));
 }
 
 /// References that were blanked or padded with zeros say nothing of the noise, and are left out.
-/// The threshold also rises, since there are fewer to go by, and fewer trained the weights.
+/// The threshold also rises, since there are fewer to go by.
 WEIR_TEAM int cfar_blanks(const Cfar* d, const float* row, WeirWindow window)
 {
   int blanks = 0;
@@ -59,19 +87,21 @@ WEIR_TEAM int cfar_spend(const float* values, int count, float bar, int spare)
   return spare;
 }
 
-/// Whether a level would pass a cell's threshold. The ordered test only has to count.
-WEIR_TEAM bool cfar_passes(const Cfar* d, const float* row, int cell, float level)
+/// Whether a level is over the ordered reference, which only takes counting.
+WEIR_TEAM bool cfar_outranks(const Cfar* d, const float* row, WeirWindow window, float level)
 {
-  const WeirWindow window = weir_window(d->cells, cell, 1, d->guard, d->references);
-  float bar = level / d->threshold;
-  if (!d->ordered) {
-    return bar > cfar_mean(d, row, window);
-  }
-  bar = d->ace_dimension ? -expm1f(bar / (float)(1 - WEIR_MAX(d->ace_dimension, 2))) : bar;
+  const float bar = cfar_statistic(d, level);
   int spare =
       cfar_spend(row + window.near_end - window.near, window.near, bar, d->references - d->rank);
   spare = cfar_spend(row + window.far_start, d->references - window.near, bar, spare);
   return spare >= 0 && spare >= cfar_rank(d, row, window) - d->rank;
+}
+
+/// Whether a level, already divided by the threshold, is over a cell's reference.
+WEIR_TEAM bool cfar_passes(const Cfar* d, const float* row, int cell, float level)
+{
+  const WeirWindow window = weir_window(d->cells, cell, 1, d->guard, d->references);
+  return d->ordered ? cfar_outranks(d, row, window, level) : level > cfar_mean(d, row, window);
 }
 
 /// The reference level, as the mean that it implies.

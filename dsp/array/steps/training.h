@@ -4,13 +4,13 @@
 
 #include "dsp/array/algebra/factor.h"
 #include "dsp/array/stap.h"
-#include "dsp/array/window.h"
 
 enum { GIP_PASSES = 6, TYLER_PASSES = 6, APR_PASSES = 2 };
 
 typedef struct {
   Stap design;
   StapState* state;
+  LiveCells live;
   const WeirComplex* cube;
   const float* scores; ///< From `screen`.
   void* statistic;
@@ -46,21 +46,30 @@ WEIR_TEAM StapProblem stap_pose(const StapJob* job, int slice, int group, StapSc
     const int tap = d->filtered ? (slice + offset + d->bins) % d->bins : i % d->taps;
     rows[i] = (i / d->taps * d->shape.pulses + tap) * cells;
   }
-  const WeirWindow window = weir_window(cells, first, d->stride, d->guard, d->training);
-  WEIR_EACH (k, d->training) {
-    training[k] =
-        d->sliding ? weir_window_cell(window, k) : WEIR_MIN(first, cells - d->training) + k;
+  const LiveWindow window =
+      d->sliding ? live_window(job->live, cells, first, d->stride, d->guard, d->training)
+                 : live_block(job->live, cells, first, d->training);
+  WEIR_EACH (k, window.count) {
+    training[k] = job->live.cells[weir_window_cell(window.places, k)];
   }
   WEIR_EACH (k, d->stride) {
     s->tested.columns[k] = first + k;
   }
   if (WEIR_TEAM_LEADER) {
+    s->training.count = window.count;
     s->tested.count = WEIR_MIN(d->stride, cells - first);
     s->training.base = s->tested.base = job->cube;
   }
   algebra_gather(&s->a, &s->training);
   algebra_gather(&s->a, &s->tested);
   return p;
+}
+
+/// The fewest of a window's cells that selection leaves.
+WEIR_TEAM int stap_keep(const Stap* d, int count)
+{
+  return count == d->training ? d->keep
+                              : (int)ceilf((float)count * (float)d->keep / (float)d->training);
 }
 
 ALGEBRA_ROUTINE void stap_factor(const StapJob* job, const StapProblem* p, const StapScratch* s,
@@ -134,7 +143,7 @@ WEIR_TEAM bool stap_gip(const StapJob* job, const StapProblem* p, const StapScra
   WEIR_EACH (k, count) {
     s->scores[k] /= weir_max(1 - s->gains[k] * s->scores[k] / kept, 1e-4F);
   }
-  return stap_retrain(job, p, s, team_limit(s->scores, count, job->design.keep));
+  return stap_retrain(job, p, s, team_limit(s->scores, count, stap_keep(&job->design, count)));
 }
 
 /// Makes the factor that all of the problem's steering vectors share, and their weights from it.
@@ -148,7 +157,7 @@ ALGEBRA_ROUTINE void stap_train(const StapJob* job, const StapProblem* p, const 
     WEIR_EACH (k, count) {
       s->scores[k] = job->scores[s->training.columns[k]];
     }
-    trained = stap_retrain(job, p, s, team_limit(s->scores, count, d->keep));
+    trained = stap_retrain(job, p, s, team_limit(s->scores, count, stap_keep(d, count)));
   }
   if (!trained) {
     stap_factor(job, p, s, NULL, (float)count);
@@ -192,9 +201,9 @@ WEIR_TEAM float residue_limit(const Stap* d, const float* residues, int count, b
       return INFINITY;
     }
   }
-  return count - team_count_above(residues, count, limit) >= d->keep
+  return count - team_count_above(residues, count, limit) >= stap_keep(d, count)
              ? limit
-             : team_limit(residues, count, d->keep);
+             : team_limit(residues, count, stap_keep(d, count));
 }
 
 /// Adaptive power residue: drops the cells that one steering vector's weights pass most strongly.
