@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from helpers import BUILD, ROOT, WEIR, weir
 from skies import levels, sky, write_psrfits
+from voltages import config, gaussian, write_dada
 
 BLOCKS = [entry["name"] for entry in weir("blocks", "--json").json if entry["kind"] == "block"]
 LIVE = re.findall(r"cmocka_unit_test\((\w+)\)", (ROOT / "tests/server/test_live.c").read_text())
@@ -77,3 +78,24 @@ def test_compute_sanitizer_on_the_search(checker, method):
     write_psrfits("a.fits", values[:, None], 4)
     flags = ["--dm", "0:80", "--method", method, "--plots", "0", "-o", "out"]
     assert checker("search", "a.fits", *flags)["candidates"] == 2
+
+
+def test_compute_sanitizer_on_voltages(checker):
+    """The two chains take the short transforms and the long ones."""
+    x = gaussian(1, 1 << 17, 1, 2)
+    x[70000:71000] = float("nan")
+    for samples, known, fine in ((x, {"cyclic_hz": 1e5}, 32), (x.real, {}, 8192)):
+        write_dada("in.dada", samples)
+        chain = [
+            "decode",
+            {"block": "blank", "window": 256},
+            {"block": "cyclo", "window": 8192} | known,
+            {"block": "coherent", "dm": 1},
+            {"block": "channelise", "channels": fine},
+            {"block": "detect", "integrate": 1},
+        ]
+        chain += ["integrate", {"block": "fold", "period_s": 0.01, "bins": 8}, "requantise"] * len(
+            known
+        )
+        summary = checker("run", config({"driver": "voltages", "files": ["in.dada"]}, chain, []))
+        assert {block["device"] for block in summary["blocks"]} == {"cuda"}

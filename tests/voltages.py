@@ -77,11 +77,11 @@ def config(source, chain, sinks):
     return "c.yaml"
 
 
-def run(source, chain, sinks=(), *flags, **options):
+def run(source, chain, sinks=(), *flags, device="cpu", **options):
     """`source` is a file of voltages, or the source's keys."""
     keys = source if isinstance(source, dict) else {"files": [str(source)]}
     path = config({"driver": "voltages"} | keys, chain, list(sinks))
-    return weir("run", path, "--json", *flags, **options)
+    return weir("run", path, "--json", "--device", device, *flags, **options)
 
 
 def voltages_after(source, *chain, **options):

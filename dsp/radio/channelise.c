@@ -8,6 +8,7 @@
 
 #include <liquid/liquid.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { CHANNELS, TAPS, STOPBAND_DB };
 
@@ -48,7 +49,7 @@ static WeirStatus configure(WeirSetup* setup, WeirError* error)
   if (!self) {
     return weir_no_memory(error);
   }
-  *self = (Channelise){*in, taps, scratch_teams(2 * (size_t)fine), weir_fft_plan(fine)};
+  *self = (Channelise){*in, taps, scratch_teams(2 * (size_t)fine), {fine, weir_fft_plan(fine)}};
   self->out.fine = fine;
   WeirLayout state = {0};
   WeirLayout work = {0};
@@ -61,7 +62,7 @@ static WeirStatus configure(WeirSetup* setup, WeirError* error)
   setup->latency = (size_t)taps / 2 - 1;
   setup->history = (size_t)taps * (size_t)fine;
   setup->cpu_load = 5e-9 * in->rate_hz * weir_voltage_streams(in);
-  return self->plan ? WEIR_OK : weir_no_memory(error);
+  return self->fft.plan ? WEIR_OK : weir_no_memory(error);
 }
 
 static void reset(WeirInstance* self)
@@ -81,7 +82,52 @@ static void reset(WeirInstance* self)
     job.window[2 * n] = job.window[2 * n + 1] = tap;
     job.energies[n / WEIR_MIN(fine, WEIR_CELL)] += tap * tap;
   }
-  weir_fft_prepare(&(WeirFft){.bins = design->out.fine, .twist = job.twist});
+}
+
+/// Weights the last `taps` runs, and adds them up.
+static inline void fold_runs(const ChanneliseJob* job, int stream, int spectrum, float* sums)
+{
+  const int count = 2 * job->self.out.fine;
+  for (int first = 0; first < job->self.taps; first += TAPS_AT_ONCE) {
+    const float* x[TAPS_AT_ONCE];
+    const float* w[TAPS_AT_ONCE];
+    WEIR_UNROLLED
+    for (int i = 0; i < TAPS_AT_ONCE; ++i) {
+      x[i] = &run_at(job, stream, spectrum + 1 - job->self.taps + first + i)->re;
+      w[i] = job->window + (size_t)(first + i) * (size_t)count;
+    }
+    WEIR_EACH_APART (n, count) {
+      sums[n] = (first ? sums[n] : 0.0F) + x[0][n] * w[0][n] + x[1][n] * w[1][n] +
+                x[2][n] * w[2][n] + x[3][n] * w[3][n];
+    }
+  }
+}
+
+static inline void fold_and_transform(const ChanneliseJob* job, int team)
+{
+  const WeirVoltages* const voltages = &job->self.out;
+  const size_t fine = (size_t)voltages->fine;
+  WeirComplex* const scratch = job->scratch + (size_t)team * fine;
+  const int items = weir_voltage_streams(voltages) * job->spectra;
+  // Neighbours share all but one of their runs, so a team stays with one stream.
+  for (int item = share_start(team, job->teams, items);
+       item < share_start(team + 1, job->teams, items); ++item) {
+    const int stream = item / job->spectra;
+    const int spectrum = item % job->spectra;
+    WeirComplex* const out = weir_waves_row(&job->out, stream) + (size_t)spectrum * fine;
+    if (weir_waves_validity(&job->out, stream / voltages->polarisations)[spectrum]) {
+      fold_runs(job, stream, spectrum, &scratch->re);
+      team_transform(&job->self.fft, scratch, out);
+    } else {
+      memset(out, 0, fine * sizeof *out);
+    }
+  }
+}
+WEIR_STEP(fold_and_transform, ChanneliseJob, 1)
+
+static void make_spectra(WeirInstance* self, ChanneliseJob* job)
+{
+  WEIR_LAUNCH(fold_and_transform, self, job, job->teams);
 }
 
 const WeirBlock weir_channelise_block = {

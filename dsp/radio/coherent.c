@@ -49,10 +49,10 @@ static WeirStatus configure(WeirSetup* setup, WeirError* error)
                      (int)points - 2 * (int)half,
                      (int)(reach / WEIR_CELL)};
   self->out.removed_dm += dm;
-  self->teams = WEIR_MIN(scratch_teams(2 * scratch_of(self)), rows);
+  self->teams = WEIR_MIN(scratch_teams(4 * scratch_of(self)), rows);
   self->batch = WEIR_MIN(WEIR_MAX(COHERENT_BATCH / (int)points, 1), weir_voltage_streams(in));
-  self->row_plan = weir_fft_plan(self->columns);
-  self->column_plan = weir_fft_plan(rows);
+  self->row_fft = (Transform){self->columns, weir_fft_plan(self->columns)};
+  self->column_fft = (Transform){rows, weir_fft_plan(rows)};
   WeirLayout state = {0};
   WeirLayout work = {0};
   coherent_job(self, &state, &work);
@@ -63,7 +63,7 @@ static WeirStatus configure(WeirSetup* setup, WeirError* error)
   setup->latency = (size_t)half;
   setup->history = (size_t)self->overlap;
   setup->cpu_load = 3e-8 * (double)points / self->hop * in->rate_hz * weir_voltage_streams(in);
-  return self->row_plan && self->column_plan ? WEIR_OK : weir_no_memory(error);
+  return self->row_fft.plan && self->column_fft.plan ? WEIR_OK : weir_no_memory(error);
 }
 
 static void reset(WeirInstance* self)
@@ -88,8 +88,6 @@ static void reset(WeirInstance* self)
     job.twiddles[i] =
         phasor_of(-(i < design->columns ? i : (i - design->columns) * design->columns) / points);
   }
-  weir_fft_prepare(&(WeirFft){.bins = design->columns, .twist = job.row_twist});
-  weir_fft_prepare(&(WeirFft){.bins = design->rows, .twist = job.column_twist});
 }
 
 const WeirBlock weir_coherent_block = {

@@ -63,7 +63,8 @@ static WeirStatus configure(WeirSetup* setup, WeirError* error)
   double tests = in->polarisations;
   if (self->blind) {
     self->teams = scratch_teams(2 * (size_t)window);
-    if (!(self->plan = weir_fft_plan(window))) {
+    self->fft = (Transform){window, weir_fft_plan(window)};
+    if (!self->fft.plan) {
       return weir_no_memory(error);
     }
     // Neighbours overlap, and the local level only ever raises the divisor: measured on noise, the
@@ -92,9 +93,6 @@ static void reset(WeirInstance* self)
   const int length = job.self.window / job.self.parts;
   for (int i = 0; i < length + job.self.parts; ++i) {
     job.phasors[i] = phasor_of(-job.self.cycles * (i < length ? i : (i - length) * length));
-  }
-  if (job.self.blind) {
-    weir_fft_prepare(&(WeirFft){.bins = job.self.window, .twist = job.twist});
   }
 }
 

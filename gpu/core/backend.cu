@@ -10,7 +10,7 @@
 #define DECLARE(name) extern const WeirTwin weir_##name##_twin;
 #define DESCRIPTOR(name) &weir_##name##_twin,
 
-WEIR_TWINNED_BLOCKS(DECLARE)
+WEIR_BLOCKS(DECLARE)
 
 struct WeirCard {
   int index;
@@ -188,7 +188,7 @@ static void forget(WeirCard* card, void* graph)
 
 static const WeirTwin* find_twin(const char* block)
 {
-  static const WeirTwin* const twins[] = {WEIR_TWINNED_BLOCKS(DESCRIPTOR)};
+  static const WeirTwin* const twins[] = {WEIR_BLOCKS(DESCRIPTOR)};
   for (size_t i = 0; i < WEIR_COUNT(twins); ++i) {
     if (!strcmp(twins[i]->name, block)) {
       return twins[i];

@@ -20,8 +20,8 @@ from voltages import (
 FILTERBANK = [{"sink": "filterbank", "path": "out.fil"}]
 
 
-def filterbank_of(*chain):
-    run("in.dada", ["decode", *chain], FILTERBANK)
+def filterbank_of(device, *chain):
+    run("in.dada", ["decode", *chain], FILTERBANK, device=device)
     info, raw = read_spectra("out.fil")
     shape = (-1, info["polarisations"], info["channels"])
     return info, np.frombuffer(raw, np.float32).reshape(shape) if info["bits"] == 32 else raw
@@ -36,27 +36,32 @@ def stokes(samples):
     )
 
 
+def channelised(x, fine, taps):
+    """Along the first axis, with the fine channels rising along a new last one."""
+    n = np.arange(taps * fine) - (taps * fine - 1) / 2
+    h = np.sinc(n / fine) * np.kaiser(taps * fine, signal.kaiser_beta(60))
+    runs = np.lib.stride_tricks.sliding_window_view(x, taps * fine, axis=0)[::fine]
+    return np.fft.fftshift(np.fft.fft(runs * h / np.linalg.norm(h))[..., ::taps], -1)
+
+
 @pytest.mark.long
 def test_channeliser_matches_liquid():
     run_program("test_channelise")
 
 
 @pytest.mark.parametrize("sideband", [1, -1])
-def test_channelised_stokes_against_float64(sideband):
+def test_channelised_stokes_against_float64(device, sideband):
     fine, taps = 32, 8
     x = gaussian(1, 100 * fine, 2, 2)
     x[..., 1] += (0.3 + 0.5j) * x[..., 0]
     write_dada("in.dada", x, rate=sideband * 1e6)
     info, power = filterbank_of(
+        device,
         {"block": "channelise", "channels": fine},
         {"block": "detect", "stokes": "IQUV", "integrate": 5},
     )
     rising = x if sideband > 0 else np.conj(x[:, ::-1])
-    n = np.arange(taps * fine) - (taps * fine - 1) / 2
-    h = np.sinc(n / fine) * np.kaiser(taps * fine, signal.kaiser_beta(60))
-    runs = np.lib.stride_tricks.sliding_window_view(rising, taps * fine, axis=0)[::fine]
-    spectra = np.fft.fft(runs * h / np.linalg.norm(h))[..., ::taps]
-    spectra = np.fft.fftshift(spectra, -1).transpose(0, 1, 3, 2).reshape(-1, 2 * fine, 2)
+    spectra = channelised(rising, fine, taps).transpose(0, 1, 3, 2).reshape(-1, 2 * fine, 2)
     # The file's start says where its first mean is: spectrum m is centred on sample m · fine.
     first = round((info["mjd"] - 60431.5) * 86400 * 1e6 / fine)
     assert abs(first) <= 2 and (info["first_mhz"], info["last_mhz"]) == (401 - 1 / fine, 399)
@@ -64,11 +69,29 @@ def test_channelised_stokes_against_float64(sideband):
     np.testing.assert_allclose(power[2:17], expected[..., ::-1], atol=2e-3)
 
 
-def test_detect_and_integrate_against_float64():
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "fine, spectra", [(16, 700), (128, 53), (1024, 37), (4096, 21), (8192, 9), (65536, 6)]
+)
+def test_every_size_of_channeliser_against_float64(device, fine, spectra):
+    x = gaussian(fine, spectra * fine, 1, 1)
+    write_dada("in.dada", x)
+    chain = [
+        {"block": "channelise", "channels": fine, "taps": 4},
+        {"block": "detect", "integrate": 1},
+    ]
+    power = filterbank_of(device, *chain)[1][2 : spectra - 1, 0, ::-1]
+    np.testing.assert_allclose(
+        power, abs(channelised(x, fine, 4)[:, 0, 0]) ** 2, atol=2e-3, rtol=1e-3
+    )
+
+
+def test_detect_and_integrate_against_float64(device):
     x = gaussian(2, 1920, 4, 2)
     x[700, 1, 0] = np.nan
     write_dada("in.dada", x)
     info, power = filterbank_of(
+        device,
         {"block": "detect", "stokes": "IQUV", "integrate": 96},
         {"block": "integrate", "samples": 2, "channels": 2},
     )
@@ -81,20 +104,20 @@ def test_detect_and_integrate_against_float64():
     np.testing.assert_allclose(power, expected[..., ::-1], atol=1e-5)
 
 
-def test_spectra_that_lost_samples_are_missing_and_do_not_splash():
+def test_spectra_that_lost_samples_are_missing_and_do_not_splash(device):
     x = gaussian(9, 256 * 60, 1, 1) + 30 * np.exp(0.7j * np.arange(256 * 60))[:, None, None]
     x[256 * 30 : 256 * 32] = np.nan
     write_dada("in.dada", x)
     chain = [{"block": "channelise", "channels": 256}, {"block": "detect", "integrate": 1}]
-    level = np.median(filterbank_of(*chain)[1][10:50, 0], axis=1) / np.log(2)
+    level = np.median(filterbank_of(device, *chain)[1][10:50, 0], axis=1) / np.log(2)
     assert np.isnan(level[20:23]).all() and np.isnan(level).sum() <= 7 and np.nanmax(level) < 1.6
 
 
 @pytest.mark.parametrize("sideband", [1, -1])
-def test_real_samples_become_the_same_band(sideband):
+def test_real_samples_become_the_same_band(device, sideband):
     t = np.arange(4096) / 2e6
     write_dada("in.dada", np.cos(2 * np.pi * 0.2e6 * t + 1)[:, None, None], rate=sideband * 2e6)
-    header, z, _ = voltages_after("in.dada")
+    header, z, _ = voltages_after("in.dada", device=device)
     expected = np.exp(1j * sideband * (2 * np.pi * -0.3e6 * t[::2] + 1))
     assert (float(header["BW"]), len(z)) == (1, 2048)
     np.testing.assert_allclose(z[40:-40, 0, 0], expected[40:-40], atol=2e-3)
@@ -102,11 +125,11 @@ def test_real_samples_become_the_same_band(sideband):
 
 @pytest.mark.long
 @pytest.mark.parametrize("bits, least", [(1, 0.79), (2, 0.93), (4, 0.99), (8, 0.998), (16, 0.9999)])
-def test_requantised_power_follows_the_float(bits, least):
+def test_requantised_power_follows_the_float(device, bits, least):
     write_dada("in.dada", gaussian(3, 2048 * 16, 8, 2) * np.arange(1, 9)[:, None])
     detect = {"block": "detect", "integrate": 16}
-    power = filterbank_of(detect)[1][:, 0]
-    info, raw = filterbank_of(detect, {"block": "requantise", "bits": bits})
+    power = filterbank_of(device, detect)[1][:, 0]
+    info, raw = filterbank_of(device, detect, {"block": "requantise", "bits": bits})
     unpacked = np.unpackbits(np.frombuffer(raw, np.uint8), bitorder="little").reshape(-1, 8, bits)
     levels = unpacked @ (1 << np.arange(bits))
     assert info["bits"] == bits
@@ -121,23 +144,26 @@ def test_requantised_power_follows_the_float(bits, least):
         pytest.param(1, 16e6, 10, 1 << 20, 600000.0, marks=pytest.mark.long),
     ],
 )
-def test_coherent_dedispersion_restores_an_impulse(channels, rate, dm, steps, at):
+def test_coherent_dedispersion_restores_an_impulse(device, channels, rate, dm, steps, at):
     x = np.zeros((steps, channels, 1), complex)
     x[int(at)] = 1
     for c in range(channels):
         x[:, c] = disperse(x[:, c], dm, rate, 400 + (c - (channels - 1) / 2) * rate / 1e6)
     write_dada("in.dada", x, rate=rate)
-    energy = abs(voltages_after("in.dada", {"block": "coherent", "dm": dm})[1][..., 0]) ** 2
+    energy = (
+        abs(voltages_after("in.dada", {"block": "coherent", "dm": dm}, device=device)[1][..., 0])
+        ** 2
+    )
     assert np.max(abs(x) ** 2) < 1e-3 and len(energy) == steps
     assert np.all(energy[int(at) - 1 : int(at) + 2].sum(0) > 0.999)
     np.testing.assert_allclose(energy.sum(0), 1, atol=1e-3)
 
 
-def test_coherent_dedispersion_keeps_the_noise_level_through_loss():
+def test_coherent_dedispersion_keeps_the_noise_level_through_loss(device):
     x = gaussian(4, 1 << 16, 1, 2)
     x[30016:30592] = np.nan
     write_dada("in.dada", x)
-    y = voltages_after("in.dada", {"block": "coherent", "dm": 30})[1]
+    y = voltages_after("in.dada", {"block": "coherent", "dm": 30}, device=device)[1]
     assert np.mean(abs(y[29000:31600]) ** 2) == pytest.approx(1, abs=0.05)
     assert not y[:500].any()
 
@@ -151,9 +177,9 @@ def bpsk(seed, steps, db, carrier=0.1):
     return 10 ** (db / 20) * wave / wave.std() * np.exp(2j * np.pi * carrier * np.arange(steps))
 
 
-def blanked_windows(x, block, window):
+def blanked_windows(device, x, block, window):
     write_dada("in.dada", x.reshape(len(x), 1, -1))
-    _, y, result = voltages_after("in.dada", block | {"window": window})
+    _, y, result = voltages_after("in.dada", block | {"window": window}, device=device)
     blanked = ~y.reshape(len(x) // window, -1).any(1)
     kept = np.repeat(~blanked, window)
     assert np.array_equal(y[kept].ravel(), x[kept].astype(np.complex64).ravel())
@@ -164,12 +190,12 @@ def blanked_windows(x, block, window):
 
 @pytest.mark.long
 @pytest.mark.parametrize("coloured", [False, True])
-def test_power_blanker_keeps_its_rate_among_bursts(coloured):
+def test_power_blanker_keeps_its_rate_among_bursts(device, coloured):
     x = gaussian(5, 64 * 6000, 2)
     x = signal.lfilter([1, 0.9], 1, x, axis=0) if coloured else x
     bursts = np.arange(6000) % 200 == 150
     x[np.repeat(bursts, 64)] *= 2
-    blanked = blanked_windows(x, {"block": "blank", "false_alarm": 0.01}, 64)[0]
+    blanked = blanked_windows(device, x, {"block": "blank", "false_alarm": 0.01}, 64)[0]
     assert blanked[bursts].all() and 0.005 < blanked[~bursts].mean() < 0.02
 
 
@@ -183,7 +209,7 @@ CYCLO = [
 
 @pytest.mark.long
 @pytest.mark.parametrize("keys, db", CYCLO)
-def test_cyclostationary_blanker(keys, db):
+def test_cyclostationary_blanker(device, keys, db):
     """Noise of an uncertain level, then giant pulses, some of them dispersed, then BPSK."""
     window, count = 4096, 400
     rng = np.random.default_rng(6)
@@ -195,11 +221,21 @@ def test_cyclostationary_blanker(keys, db):
         row += disperse(np.r_[10 * gaussian(rng, 256), np.zeros(window - 256)], 15, 1e6, 400)
     x[2 * count :] += bpsk(8, 50 * window, db).reshape(50, -1)
     block = {"block": "cyclo", "false_alarm": 0.08} | keys
-    blanked, figures = blanked_windows(x.ravel(), block, window)
+    blanked, figures = blanked_windows(device, x.ravel(), block, window)
     assert 0.04 < blanked[:count].mean() < 0.16 and blanked[2 * count :].mean() > 0.9
     assert blanked[count : 2 * count].reshape(2, -1).mean(1).max() < 2 * blanked[:count].mean()
     if "cyclic_hz" not in keys:
         assert figures["strongest_cyclic_hz"] == pytest.approx(2.5e5 if keys else 2e5, abs=150)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("window", [8192, 65536])
+def test_a_blind_search_of_long_windows_finds_the_one_stream_with_a_signal(device, window):
+    x = gaussian(10, 4 * window, 2)
+    x[2 * window : 3 * window, 1] += bpsk(11, window, -6, carrier=-0.17)
+    blanked, figures = blanked_windows(device, x, {"block": "cyclo"}, window)
+    assert list(blanked) == [False, False, True, False]
+    assert figures["strongest_cyclic_hz"] == pytest.approx(-3.4e5, abs=1e6 / window)
 
 
 def profile_in(folder):
@@ -207,11 +243,13 @@ def profile_in(folder):
     return np.array([float(row["snr"]) for row in rows(Path(folder, "profile.csv"))])
 
 
-def test_the_gbt_pulsar_folds_to_one_sharp_profile(data):
+def test_the_gbt_pulsar_folds_to_one_sharp_profile(device, data):
     path = data / "pulsar/GBT_J1807-0847.tim"
     snr = {}
     for period_s in (0.16, 0.16371):
-        result = weir("fold", path, "--period-s", period_s, "-o", "out", "--json")
+        result = weir(
+            "fold", path, "--period-s", period_s, "-o", "out", "--json", "--device", device
+        )
         snr[period_s] = result.json["blocks"][1]["figures"]["snr"]
     profile = profile_in("out")
     info, raw = read_spectra(path)
@@ -223,12 +261,24 @@ def test_the_gbt_pulsar_folds_to_one_sharp_profile(data):
 
 
 @pytest.mark.long
-def test_a_simulated_pulsar_folds_at_its_dm_and_phase():
+def test_a_simulated_pulsar_folds_at_its_dm_and_phase(device):
     scene = ["--rate-hz", 1e6, "--centre-mhz", 150, "--seconds", 1, "--period-s", 0.05]
     weir("sim", "voltages", "-o", "a.dada", *scene, "--dm", 10, "--width-ms", 1, "--snr", 6)
     snr = {}
     for dm in (0, 10):
-        result = weir("fold", "a.dada", "--period-s", 0.05, "--dm", dm, "-o", "out", "--json")
+        result = weir(
+            "fold",
+            "a.dada",
+            "--period-s",
+            0.05,
+            "--dm",
+            dm,
+            "-o",
+            "out",
+            "--json",
+            "--device",
+            device,
+        )
         snr[dm] = result.json["blocks"][-1]["figures"]["snr"]
     smooth = np.convolve(profile_in("out"), np.ones(5), "same")
     assert snr[10] == pytest.approx(6 * 19.5**0.5, rel=0.25) and snr[0] < snr[10] / 2.5
@@ -236,13 +286,13 @@ def test_a_simulated_pulsar_folds_at_its_dm_and_phase():
 
 
 @pytest.mark.long
-def test_the_amateur_dish_example(background):
+def test_the_amateur_dish_example(device, background):
     scene = ["--rate-hz", 2.4e6, "--centre-mhz", 420, "--polarisations", 1, "--seconds", 1.5]
     pulsar = ["--period-s", 0.71452, "--dm", 26.76, "--width-ms", 7, "--snr", 15]
     flags = ["-o", "-", "--format", "iq", "--speed", 0]
     dongle = background(WEIR, "sim", "voltages", *flags, *scene, *pulsar, log="sim.log")
     Path("c.yaml").write_text((ROOT / "configs/telescope-rtl-sdr.yaml").read_text())
-    weir("run", "c.yaml", stdin=dongle.stdout)
+    weir("run", "c.yaml", "--device", device, stdin=dongle.stdout)
     profile = profile_in("folded")
     assert profile.max() > 8 and abs(profile.argmax() - 129) <= 2
     info = read_spectra("dish.fil")[0]

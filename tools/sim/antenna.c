@@ -22,7 +22,7 @@ struct Antenna {
   size_t most_points;
   WeirComplex *spectrum, *piece, *wave;
   float* places;
-  WeirFft fft;
+  Transform fft;
   int64_t next_piece;
 
   float* bpsk;
@@ -213,10 +213,10 @@ void antenna_free(Antenna* self)
 
 /// The pulse's spectrum after dispersion, conjugated so that a forward transform inverts it; and
 /// each bin's delay, in quarters of the transform.
-static void disperse(Antenna* self, const AntennaPulse* pulse, const WeirFft* fft)
+static void disperse(Antenna* self, const AntennaPulse* pulse, const Transform* fft)
 {
   const AntennaSpec* const spec = &self->spec;
-  const size_t points = (size_t)fft->bins;
+  const size_t points = (size_t)fft->points;
   const size_t width = (size_t)fmax(round(pulse->width_s * spec->rate_hz), 1);
   memset(self->wave, 0, points * sizeof *self->wave);
   gaussian_fill(&self->pulse_noise, &self->wave->re, 2 * width, 1);
@@ -279,7 +279,7 @@ static void start_pulses(Antenna* self, size_t steps)
     }
     const AntennaPulse* const pulse = &spec->pulses[self->next_pulse++];
     const int points = (int)points_for(spec, pulse);
-    self->fft = (WeirFft){points, NULL, weir_fft_plan(points)};
+    self->fft = (Transform){points, weir_fft_plan(points)};
     self->next_piece = 0;
     disperse(self, pulse, &self->fft);
   }

@@ -6,7 +6,10 @@
 #include "dsp/radio/steps/blanking.h"
 
 /// Levels that a channel remembers; the fewest to judge by; the most in a batch of all channels.
-enum { REMEMBERED = 2048, FEWEST = 32, BLANK_BATCH = 1 << 16, BLANK_RUN = 4096 };
+enum { REMEMBERED = 2048, FEWEST = 32, BLANK_BATCH = 1 << 16 };
+
+/// Samples in an item, if a window is no longer.
+enum { BLANK_RUN = WEIR_EITHER(4096, 1024) };
 
 typedef struct {
   WeirVoltages voltages;
@@ -18,29 +21,33 @@ typedef struct {
 } Blank;
 
 typedef struct {
-  float levels[REMEMBERED];
-  int64_t seen, stored;
+  int skipped; ///< Since the last that went into a full memory.
+  int64_t stored;
   int64_t measured; ///< What `stored` was when the next two were found.
   float median, spread;
-} NoiseFloor;
+} Floor;
 
 typedef struct {
   Blank self;
   Blanking blanking;
-  NoiseFloor* floors;
-  float* levels; ///< [channel][window]
-  float* shares; ///< Likewise: how much of each is valid.
-  float* limits; ///< [channel][hop][median, spread]
-  int run;       ///< Windows in an item.
+  Floor* floors;
+  float* memories;  ///< [channel][REMEMBERED]
+  float* levels;    ///< [channel][window]
+  float* shares;    ///< Likewise: how much of each is valid.
+  uint64_t* usable; ///< [channel][hop]: a bit for each window that may go into the memory.
+  float* limits;    ///< [channel][hop][median, spread]
+  int run;          ///< Windows in an item.
 } BlankJob;
 
 static inline BlankJob blank_job(const Blank* self, WeirLayout* state, WeirLayout* work)
 {
   const int windows = self->voltages.channels * self->batch_windows;
   BlankJob job = {*self, blanking_of(&self->voltages, self->window, state)};
-  job.floors = WEIR_TAKE(state, NoiseFloor, self->voltages.channels);
+  job.floors = WEIR_TAKE(state, Floor, self->voltages.channels);
+  job.memories = WEIR_TAKE(state, float, self->voltages.channels* REMEMBERED);
   job.levels = WEIR_TAKE(work, float, windows);
   job.shares = WEIR_TAKE(work, float, windows);
+  job.usable = WEIR_TAKE(work, uint64_t, windows / self->hop_windows);
   job.limits = WEIR_TAKE(work, float, 2 * windows / self->hop_windows);
   job.run = WEIR_MIN(WEIR_MAX(BLANK_RUN / self->window, 1), self->hop_windows);
   return job;
@@ -56,6 +63,7 @@ WEIR_TEAM void measure_windows(const BlankJob* job, int item)
     for (int i = 0; i < blanking->polarisations; ++i) {
       const float* const x =
           &window_at(blanking, channel * blanking->polarisations + i, window)->re;
+      WEIR_AHEAD
       WEIR_EACH_SUM (n, 2 * blanking->window, energy) {
         energy += x[n] * x[n];
       }
@@ -92,36 +100,65 @@ WEIR_TEAM float quantile_of(const float* levels, int count, float share)
   return high;
 }
 
+WEIR_TEAM void mark_usable(const BlankJob* job, int first_hop, int hops)
+{
+  WEIR_EACH (hop, hops) {
+    const int first = (first_hop + hop) * job->self.hop_windows;
+    uint64_t usable = 0;
+    WEIR_AHEAD
+    for (int i = 0; i < job->self.hop_windows; ++i) {
+      usable |= (uint64_t)((job->shares[first + i] >= 0.75F) & (job->levels[first + i] > 0)) << i;
+    }
+    job->usable[first_hop + hop] = usable;
+  }
+  weir_team_sync();
+}
+
+/// Every lane keeps the same counts, and the leader stores.
+WEIR_TEAM void remember_hop(const BlankJob* job, int hop, float* memory, Floor* floor)
+{
+  uint64_t usable = job->usable[hop];
+  const int count = WEIR_EITHER(__builtin_popcountll, __popcll)(usable);
+  if (floor->stored >= REMEMBERED && floor->skipped + count < job->self.stride) {
+    floor->skipped += count;
+    return;
+  }
+  for (int i = hop * job->self.hop_windows; usable; ++i, usable >>= 1) {
+    if (usable & 1 && (floor->stored < REMEMBERED || ++floor->skipped >= job->self.stride)) {
+      if (WEIR_TEAM_LEADER) {
+        memory[floor->stored % REMEMBERED] = job->levels[i];
+      }
+      ++floor->stored;
+      floor->skipped = 0;
+    }
+  }
+}
+
 /// Bursts only raise levels, so the spread is taken below the median. Noise that is coloured or
 /// unsteady spreads more than white noise does; none spreads less.
 WEIR_TEAM void follow_floor(const BlankJob* job, int channel)
 {
-  const Blank* const self = &job->self;
-  NoiseFloor* const floor = &job->floors[channel];
-  const int first = channel * job->blanking.windows;
-  for (int hop = first; hop < first + job->blanking.windows; hop += self->hop_windows) {
-    for (int i = hop; WEIR_TEAM_LEADER && i < hop + self->hop_windows; ++i) {
-      if (job->shares[i] >= 0.75F && job->levels[i] > 0 &&
-          (floor->stored < REMEMBERED || ++floor->seen % self->stride == 0)) {
-        floor->levels[floor->stored++ % REMEMBERED] = job->levels[i];
-      }
-    }
-    weir_team_sync();
-    const int count = (int)WEIR_MIN(floor->stored, REMEMBERED);
-    if (count >= FEWEST && 16 * (floor->stored - floor->measured) >= count) {
-      const float median = quantile_of(floor->levels, count, 0.5F);
-      const float spread = median - quantile_of(floor->levels, count, 0.1587F);
-      if (WEIR_TEAM_LEADER) {
-        floor->median = median;
-        floor->spread = weir_max(spread, self->white_spread * median);
-        floor->measured = floor->stored;
-      }
+  const int hops = job->blanking.windows / job->self.hop_windows;
+  float* const memory = job->memories + (size_t)channel * REMEMBERED;
+  Floor floor = job->floors[channel];
+  mark_usable(job, channel * hops, hops);
+  for (int hop = channel * hops; hop < (channel + 1) * hops; ++hop) {
+    remember_hop(job, hop, memory, &floor);
+    const int count = (int)WEIR_MIN(floor.stored, REMEMBERED);
+    if (count >= FEWEST && 16 * (floor.stored - floor.measured) >= count) {
+      weir_team_sync();
+      floor.median = quantile_of(memory, count, 0.5F);
+      floor.spread = weir_max(floor.median - quantile_of(memory, count, 0.1587F),
+                              job->self.white_spread * floor.median);
+      floor.measured = floor.stored;
     }
     if (WEIR_TEAM_LEADER) {
-      job->limits[2 * (size_t)(hop / self->hop_windows)] = floor->median;
-      job->limits[2 * (size_t)(hop / self->hop_windows) + 1] = floor->spread;
+      job->limits[2 * (size_t)hop] = floor.median;
+      job->limits[2 * (size_t)hop + 1] = floor.spread;
     }
-    weir_team_sync();
+  }
+  if (WEIR_TEAM_LEADER) {
+    job->floors[channel] = floor;
   }
 }
 WEIR_STEP(follow_floor, BlankJob, 256)
@@ -132,8 +169,9 @@ WEIR_TEAM void judge_windows(const BlankJob* job, int item)
   for (int index = item * job->run; index < (item + 1) * job->run; ++index) {
     const float* const limit = job->limits + 2 * (size_t)(index / job->self.hop_windows);
     const float excess = (job->levels[index] - limit[0]) * sqrtf(job->shares[index]);
-    pass_window(&job->blanking, index / windows, index % windows,
-                limit[0] > 0 && excess > job->self.sigmas * limit[1]);
+    pass_samples(&job->blanking, index / windows,
+                 (size_t)(index % windows) * (size_t)job->self.window, job->self.window,
+                 limit[0] > 0 && excess > job->self.sigmas * limit[1]);
   }
 }
 WEIR_STEP(judge_windows, BlankJob, 128)

@@ -45,21 +45,26 @@ WEIR_TEAM float valid_cells(const Blanking* job, int channel, int window)
   return weir_team_sum(count);
 }
 
-WEIR_TEAM void pass_window(const Blanking* job, int channel, int window, bool blank)
+WEIR_TEAM void scale_floats(const float* __restrict__ in, float gain, int count,
+                            float* __restrict__ out)
 {
-  const size_t first = (size_t)window * (size_t)job->window;
-  const float gain = blank ? 0.0F : 1.0F;
+  WEIR_AHEAD
+  WEIR_EACH_APART (n, count) {
+    out[n] = gain * in[n];
+  }
+}
+
+/// Passes or zeroes whole cells.
+WEIR_TEAM void pass_samples(const Blanking* job, int channel, size_t first, int count, bool blank)
+{
   for (int stream = channel * job->polarisations; stream < (channel + 1) * job->polarisations;
        ++stream) {
-    const float* const in = &window_at(job, stream, window)->re;
-    float* const out = &weir_waves_row(&job->out, stream)[first].re;
-    WEIR_EACH_APART (n, 2 * job->window) {
-      out[n] = gain * in[n];
-    }
+    scale_floats(&weir_waves_row(&job->in, stream)[first].re, blank ? 0.0F : 1.0F, 2 * count,
+                 &weir_waves_row(&job->out, stream)[first].re);
   }
   const uint8_t* const was = weir_waves_validity(&job->in, channel) + first / WEIR_CELL;
   uint8_t* const is = weir_waves_validity(&job->out, channel) + first / WEIR_CELL;
-  WEIR_EACH_APART (cell, job->window / WEIR_CELL) {
+  WEIR_EACH_APART (cell, count / WEIR_CELL) {
     is[cell] = blank ? 0 : was[cell];
   }
 }
@@ -70,6 +75,7 @@ WEIR_TEAM void tally_blanked(const Blanking* job, int channel)
   const uint8_t* const is = weir_waves_validity(&job->out, channel);
   float before = 0;
   float after = 0;
+  WEIR_AHEAD
   WEIR_EACH_SUM (cell, job->windows * (job->window / WEIR_CELL), before, after) {
     before += was[cell] ? 1.0F : 0.0F;
     after += is[cell] ? 1.0F : 0.0F;
@@ -81,7 +87,7 @@ WEIR_TEAM void tally_blanked(const Blanking* job, int channel)
     job->tallies[channel].blanked += (uint64_t)(before - after);
   }
 }
-WEIR_LIGHT_STEP(tally_blanked, Blanking, 256)
+WEIR_LIGHT_STEP(tally_blanked, Blanking, 1024)
 
 static inline void report_blanked(const WeirInstance* self, WeirReport* report)
 {

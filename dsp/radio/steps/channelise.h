@@ -1,4 +1,4 @@
-// The work of `channelise`. An item is one spectrum of one stream.
+// The work of `channelise` that the CPU and the card share. Each makes the spectra in its own way.
 #ifndef WEIR_CHANNELISE_H
 #define WEIR_CHANNELISE_H
 
@@ -13,15 +13,14 @@ enum { TAPS_AT_ONCE = 4 };
 typedef struct {
   WeirVoltages out;
   int taps, teams;
-  void* plan;
+  Transform fft;
 } Channelise;
 
 typedef struct {
   Channelise self;
   float* window;   ///< [tap][fine], each value twice.
   float* energies; ///< [tap][cell]: shares of the window's.
-  float* twist;
-  WeirWaves past; ///< A ring of the last `taps` runs of input.
+  WeirWaves past;  ///< A ring of the last `taps` runs of input.
   WeirComplex* scratch;
 
   WeirWaves in, out;
@@ -41,12 +40,11 @@ static inline ChanneliseJob channelise_job(const Channelise* self, WeirLayout* s
   ChanneliseJob job = {*self};
   job.window = WEIR_TAKE(state, float, 2 * span);
   job.energies = WEIR_TAKE(state, float, self->taps* cells_in_run(self));
-  job.twist = WEIR_TAKE(state, float, WEIR_FFT_TWIST * self->out.fine);
   job.past.stride = span;
   job.past.validity_stride = span / WEIR_CELL;
   job.past.samples = WEIR_TAKE(state, WeirComplex, span * (size_t)weir_voltage_streams(&self->out));
   job.past.validity = WEIR_TAKE(state, uint8_t, span / WEIR_CELL * (size_t)self->out.channels);
-  job.scratch = WEIR_TAKE(work, WeirComplex, 2 * self->out.fine * self->teams);
+  job.scratch = WEIR_TAKE(work, WeirComplex, self->out.fine * self->teams);
   return job;
 }
 
@@ -57,8 +55,16 @@ WEIR_TEAM size_t run_start(const ChanneliseJob* job, int run)
          (size_t)job->self.out.fine;
 }
 
-WEIR_TEAM bool is_whole(const ChanneliseJob* job, int channel, int spectrum)
+WEIR_TEAM const WeirComplex* run_at(const ChanneliseJob* job, int stream, int run)
 {
+  return weir_waves_row(run < 0 ? &job->past : &job->in, stream) + run_start(job, run);
+}
+
+/// An item is one spectrum of one channel.
+WEIR_TEAM void judge_spectrum(const ChanneliseJob* job, int item)
+{
+  const int channel = item / job->spectra;
+  const int spectrum = item % job->spectra;
   const int cells = cells_in_run(&job->self);
   float lost = 0;
   for (int tap = 0; tap < job->self.taps; ++tap) {
@@ -70,58 +76,12 @@ WEIR_TEAM bool is_whole(const ChanneliseJob* job, int channel, int spectrum)
       lost += validity[cell] ? 0.0F : energies[cell];
     }
   }
-  return weir_team_sum(lost) < MOST_LOST;
-}
-
-/// Weights the last `taps` runs, and adds them up.
-WEIR_TEAM void fold_runs(const ChanneliseJob* job, int stream, int spectrum, float* sums)
-{
-  const int count = 2 * job->self.out.fine;
-  for (int first = 0; first < job->self.taps; first += TAPS_AT_ONCE) {
-    const float* x[TAPS_AT_ONCE];
-    const float* w[TAPS_AT_ONCE];
-    WEIR_UNROLLED
-    for (int i = 0; i < TAPS_AT_ONCE; ++i) {
-      const int run = spectrum + 1 - job->self.taps + first + i;
-      x[i] = &weir_waves_row(run < 0 ? &job->past : &job->in, stream)[run_start(job, run)].re;
-      w[i] = job->window + (size_t)(first + i) * (size_t)count;
-    }
-    WEIR_EACH_APART (n, count) {
-      sums[n] = (first ? sums[n] : 0.0F) + x[0][n] * w[0][n] + x[1][n] * w[1][n] +
-                x[2][n] * w[2][n] + x[3][n] * w[3][n];
-    }
+  lost = weir_team_sum(lost);
+  if (WEIR_TEAM_LEADER) {
+    weir_waves_validity(&job->out, channel)[spectrum] = lost < MOST_LOST;
   }
 }
-
-WEIR_TEAM void make_spectra(const ChanneliseJob* job, int team)
-{
-  const WeirVoltages* const voltages = &job->self.out;
-  const WeirFft fft = {voltages->fine, job->twist, job->self.plan};
-  WeirComplex* const scratch = job->scratch + 2 * (size_t)team * (size_t)fft.bins;
-  const int items = weir_voltage_streams(voltages) * job->spectra;
-  // Neighbours share all but one of their runs, so a team stays with one stream.
-  for (int item = share_start(team, job->teams, items);
-       item < share_start(team + 1, job->teams, items); ++item) {
-    const int stream = item / job->spectra;
-    const int spectrum = item % job->spectra;
-    const int channel = stream / voltages->polarisations;
-    WeirComplex* const out =
-        weir_waves_row(&job->out, stream) + (size_t)spectrum * (size_t)fft.bins;
-    const bool whole = is_whole(job, channel, spectrum);
-    if (whole) {
-      fold_runs(job, stream, spectrum, &scratch->re);
-      team_transform(&fft, scratch, out);
-    } else {
-      WEIR_EACH_APART (k, fft.bins) {
-        out[k] = weir_complex(0, 0);
-      }
-    }
-    if (WEIR_TEAM_LEADER && stream % voltages->polarisations == 0) {
-      weir_waves_validity(&job->out, channel)[spectrum] = whole;
-    }
-  }
-}
-WEIR_STEP(make_spectra, ChanneliseJob, 512)
+WEIR_STEP(judge_spectrum, ChanneliseJob, 32)
 
 /// An item is a stream, and a run counted back from the frame's end.
 WEIR_TEAM void keep_run(const ChanneliseJob* job, int item)
@@ -145,6 +105,9 @@ WEIR_TEAM void keep_run(const ChanneliseJob* job, int item)
 }
 WEIR_LIGHT_STEP(keep_run, ChanneliseJob, 256)
 
+/// Follows judge_spectrum. A spectrum that is missing is zeros.
+static void make_spectra(WeirInstance* self, ChanneliseJob* job);
+
 static void channelise_process(WeirInstance* self, const WeirFrame* in, WeirFrame* out)
 {
   WeirLayout state = {(char*)self->state, 0};
@@ -156,7 +119,8 @@ static void channelise_process(WeirInstance* self, const WeirFrame* in, WeirFram
   job.spectra = (int)(in->steps / (size_t)job.self.out.fine);
   job.teams = teams_for(self, job.self.teams, streams * job.spectra);
   job.turn = (int)(in->first / job.self.out.fine % job.self.taps);
-  WEIR_LAUNCH(make_spectra, self, &job, job.teams);
+  WEIR_LAUNCH(judge_spectrum, self, &job, job.self.out.channels * job.spectra);
+  make_spectra(self, &job);
   WEIR_LAUNCH(keep_run, self, &job, streams * WEIR_MIN(job.spectra, job.self.taps));
 }
 

@@ -21,14 +21,13 @@ typedef struct {
   int overlap, hop;
   int reach; ///< Cells that a sweep takes on each side.
   int teams, batch;
-  void *row_plan, *column_plan;
+  Transform row_fft, column_fft;
 } Coherent;
 
 typedef struct {
   Coherent self;
   WeirComplex* chirps; ///< [channel][row][column]
   WeirComplex* twiddles; ///< exp(−j·2π·n / points) for n < columns, then for each `columns` of n.
-  float *row_twist, *column_twist;
   WeirWaves past;
   WeirComplex* matrices; ///< [stream in the batch][row][column + STRIP]
   WeirComplex* scratch;
@@ -56,8 +55,6 @@ static inline CoherentJob coherent_job(const Coherent* self, WeirLayout* state, 
   CoherentJob job = {*self};
   job.chirps = WEIR_TAKE(state, WeirComplex, channels * points_of(self));
   job.twiddles = WEIR_TAKE(state, WeirComplex, self->columns + self->rows);
-  job.row_twist = WEIR_TAKE(state, float, WEIR_FFT_TWIST * self->columns);
-  job.column_twist = WEIR_TAKE(state, float, WEIR_FFT_TWIST * self->rows);
   job.past.stride = overlap;
   job.past.validity_stride = overlap / WEIR_CELL;
   job.past.samples =
@@ -70,6 +67,41 @@ static inline CoherentJob coherent_job(const Coherent* self, WeirLayout* state, 
   return job;
 }
 
+/// Cells count from the start of the overlap.
+WEIR_TEAM bool is_present(const CoherentJob* job, int channel, int cell)
+{
+  const int before = job->self.overlap / WEIR_CELL;
+  return 0 != (cell < before ? weir_waves_validity(&job->past, channel)[cell]
+                             : weir_waves_validity(&job->in, channel)[cell - before]);
+}
+
+/// Running sums. Each lane counts a stretch, and then starts from the counts before it.
+WEIR_TEAM void count_present(const CoherentJob* job, int channel, int cells, int* present)
+{
+  enum { STRETCHES = WEIR_EITHER(1, 256) };
+  WEIR_SHARED int counts[STRETCHES];
+  WEIR_EACH (i, STRETCHES - 1) {
+    int count = 0;
+    for (int cell = share_start(i, STRETCHES, cells), end = share_start(i + 1, STRETCHES, cells);
+         cell < end; ++cell) {
+      count += is_present(job, channel, cell);
+    }
+    counts[i] = count;
+  }
+  weir_team_sync();
+  WEIR_EACH (i, STRETCHES) {
+    int count = 0;
+    for (int earlier = 0; earlier < i; ++earlier) {
+      count += counts[earlier];
+    }
+    for (int cell = share_start(i, STRETCHES, cells), end = share_start(i + 1, STRETCHES, cells);
+         cell < end; ++cell) {
+      present[cell + 1] = count += is_present(job, channel, cell);
+    }
+  }
+  weir_team_sync();
+}
+
 /// A gap in the input takes a part of the band from all the output within a sweep of it. The gains
 /// keep the noise level all the same, so that loss makes no pulse.
 WEIR_TEAM void weigh_cells(const CoherentJob* job, int channel)
@@ -78,13 +110,7 @@ WEIR_TEAM void weigh_cells(const CoherentJob* job, int channel)
   const int cells = job->self.hop / WEIR_CELL;
   const int reach = job->self.reach;
   int* const present = job->present + (size_t)channel * (size_t)(before + cells + 1);
-  for (int cell = 0; WEIR_TEAM_LEADER && cell < before + cells; ++cell) {
-    present[cell + 1] =
-        present[cell] +
-        (0 != (cell < before ? weir_waves_validity(&job->past, channel)[cell]
-                             : weir_waves_validity(&job->in, channel)[cell - before]));
-  }
-  weir_team_sync();
+  count_present(job, channel, before + cells, present);
   WEIR_EACH (cell, cells) {
     const int* const own = present + before / 2 + cell;
     const float share = (float)(own[reach + 1] - own[-reach]) / (float)(2 * reach + 1);
@@ -113,7 +139,6 @@ WEIR_TEAM const WeirComplex* input_at(const CoherentJob* job, int index, int row
 WEIR_TEAM void transform_strip(const CoherentJob* job, int item, WeirComplex* scratch, bool last)
 {
   const Coherent* const self = &job->self;
-  const WeirFft fft = {self->rows, job->column_twist, self->column_plan};
   const int apart = 2 * self->rows + STRIP / 2;
   const int index = item / (self->columns / STRIP);
   const int first = item % (self->columns / STRIP) * STRIP;
@@ -130,9 +155,7 @@ WEIR_TEAM void transform_strip(const CoherentJob* job, int item, WeirComplex* sc
       scratch[i * apart + row] = from[i];
     }
   }
-  for (size_t i = 0; i < STRIP; ++i) {
-    team_transform(&fft, scratch + i * (size_t)apart, scratch + i * (size_t)apart + self->rows);
-  }
+  team_transforms(&self->column_fft, STRIP, apart, scratch, scratch + self->rows);
   const WeirComplex* const results = scratch + self->rows;
   const float* const gains =
       job->gains + (size_t)(stream / self->out.polarisations) * (size_t)(self->hop / WEIR_CELL);
@@ -171,13 +194,13 @@ WEIR_TEAM void open_columns(const CoherentJob* job, int team)
 {
   transform_strips(job, team, false);
 }
-WEIR_LIGHT_STEP(open_columns, CoherentJob, 256)
+WEIR_LIGHT_STEP(open_columns, CoherentJob, TRANSFORM_LANES)
 
 WEIR_TEAM void close_columns(const CoherentJob* job, int team)
 {
   transform_strips(job, team, true);
 }
-WEIR_LIGHT_STEP(close_columns, CoherentJob, 256)
+WEIR_LIGHT_STEP(close_columns, CoherentJob, TRANSFORM_LANES)
 
 WEIR_TEAM WeirComplex twiddle_at(const CoherentJob* job, int n)
 {
@@ -213,7 +236,6 @@ WEIR_TEAM void filter_rows(const CoherentJob* job, int team)
 {
   const Coherent* const self = &job->self;
   const int columns = self->columns;
-  const WeirFft fft = {columns, job->row_twist, self->row_plan};
   WeirComplex* const from = job->scratch + (size_t)team * scratch_of(self);
   WeirComplex* const to = from + columns;
   WeirComplex* const turns = to + columns;
@@ -226,19 +248,19 @@ WEIR_TEAM void filter_rows(const CoherentJob* job, int team)
     const WeirComplex* const chirp =
         job->chirps + (size_t)channel * points_of(self) + (size_t)row * (size_t)columns;
     open_row(job, row, x, turns, from);
-    team_transform(&fft, from, to);
+    team_transform(&self->row_fft, from, to);
     WEIR_EACH_APART (m, columns) {
       from[m].re = to[m].re * chirp[m].re - to[m].im * chirp[m].im;
       from[m].im = -to[m].re * chirp[m].im - to[m].im * chirp[m].re;
     }
-    team_transform(&fft, from, to);
+    team_transform(&self->row_fft, from, to);
     WEIR_EACH_APART (c, columns) {
       x[c].re = to[c].re * turns[c].re - to[c].im * turns[c].im;
       x[c].im = to[c].re * turns[c].im + to[c].im * turns[c].re;
     }
   }
 }
-WEIR_STEP(filter_rows, CoherentJob, 256)
+WEIR_STEP(filter_rows, CoherentJob, TRANSFORM_LANES)
 
 /// An item is a stream's cell. The overlap is no longer than the hop.
 WEIR_TEAM void keep_overlap(const CoherentJob* job, int item)

@@ -1,12 +1,16 @@
-// The work of `cyclo`. An item is one window of one channel.
+// The work of `cyclo`.
 #ifndef WEIR_CYCLO_H
 #define WEIR_CYCLO_H
 
+#include "dsp/core/squad.h"
 #include "dsp/radio/steps/blanking.h"
 #include "dsp/radio/steps/transform.h"
 
 /// A known line is summed in parts of the window; a blind search goes by segments of its spectrum.
 enum { MOST_PARTS = 256, SEGMENT = 128, CYCLO_BATCH = 4096, NEAR_DC = 2 };
+
+/// Samples that are passed or zeroed as one item.
+enum { PIECE = 2048 };
 
 /// A blind search of |x|² starts at this share of the sample rate: a pulse's envelope lies below.
 enum { SLOWEST_SYMBOLS = 32 };
@@ -17,7 +21,7 @@ typedef struct {
   int window, parts, teams;
   double cycles; ///< For each sample.
   float threshold;
-  void* plan;
+  Transform fft;
 } Cyclo;
 
 typedef struct {
@@ -30,8 +34,7 @@ typedef struct {
   Blanking blanking;
   Line* strongest;      ///< Of all that were blanked.
   WeirComplex* phasors; ///< Over one part, and then from part to part.
-  float* twist;
-  Line* lines; ///< [channel][window]
+  Line* lines;          ///< [stream][window]
   WeirComplex* scratch;
   int teams;
 } CycloJob;
@@ -42,8 +45,8 @@ static inline CycloJob cyclo_job(const Cyclo* self, WeirLayout* state, WeirLayou
   CycloJob job = {*self, blanking_of(&self->voltages, self->window, state)};
   job.strongest = WEIR_TAKE(state, Line, 1);
   job.phasors = WEIR_TAKE(state, WeirComplex, self->window / self->parts + self->parts);
-  job.twist = WEIR_TAKE(state, float, self->blind ? WEIR_FFT_TWIST * self->window : 0);
-  job.lines = WEIR_TAKE(work, Line, WEIR_MAX(CYCLO_BATCH, self->voltages.channels));
+  job.lines = WEIR_TAKE(
+      work, Line, WEIR_MAX(CYCLO_BATCH, self->voltages.channels) * self->voltages.polarisations);
   job.scratch = WEIR_TAKE(work, WeirComplex, self->blind ? 2 * self->window * self->teams : 0);
   return job;
 }
@@ -53,6 +56,7 @@ WEIR_TEAM float mean_power(const WeirComplex* x, int count)
 {
   float sum = 0;
   float present = 0;
+  WEIR_AHEAD
   WEIR_EACH_SUM (n, count, sum, present) {
     const float power = weir_power(x[n].re, x[n].im);
     sum += power;
@@ -74,27 +78,36 @@ WEIR_TEAM Line test_known(const CycloJob* job, const WeirComplex* x, bool square
   const int parts = job->self.parts;
   const int length = job->self.window / parts;
   const WeirComplex* const phasors = job->phasors;
-  WeirComplex sum = {0, 0};
-  WeirComplex last = {0, 0};
+  WEIR_SHARED WeirComplex sums[MOST_PARTS];
   float energy = 0;
-  float near = 0;
-  for (int part = 0; part < parts; ++part, x += length) {
+  WEIR_EACH_SQUAD (part, parts) {
+    const WeirComplex* const own = x + (size_t)part * (size_t)length;
     float re = 0;
     float im = 0;
-    WEIR_EACH_SUM (n, length, re, im, energy) {
-      const WeirComplex feature = feature_of(weir_complex(x[n].re, x[n].im), squares, mean);
+    WEIR_SQUAD_SUM (n, length, re, im, energy) {
+      const WeirComplex feature = feature_of(weir_complex(own[n].re, own[n].im), squares, mean);
       re += feature.re * phasors[n].re - feature.im * phasors[n].im;
       im += feature.re * phasors[n].im + feature.im * phasors[n].re;
       energy += weir_power(feature.re, feature.im);
     }
-    const WeirComplex own =
-        product_of(weir_complex(weir_team_sum(re), weir_team_sum(im)), phasors[length + part]);
-    near += part ? weir_power(own.re - last.re, own.im - last.im) : 0;
-    sum = weir_complex(sum.re + own.re, sum.im + own.im);
-    last = own;
+    const WeirComplex sum = weir_complex(weir_squad_sum(re), weir_squad_sum(im));
+    if (WEIR_SQUAD_LEADER) {
+      sums[part] = product_of(sum, phasors[length + part]);
+    }
   }
-  const float noise = weir_max(weir_team_sum(energy), 0.5F * near);
-  const Line line = {noise > 0 ? weir_power(sum.re, sum.im) / noise : 0, (float)job->self.cycles};
+  energy = weir_team_sum(energy);
+  float re = 0;
+  float im = 0;
+  float near = 0;
+  WEIR_EACH (part, parts) {
+    const WeirComplex last = sums[WEIR_MAX(part - 1, 0)];
+    re += sums[part].re;
+    im += sums[part].im;
+    near += weir_power(sums[part].re - last.re, sums[part].im - last.im);
+  }
+  const float power = weir_power(weir_team_sum(re), weir_team_sum(im));
+  const float noise = weir_max(energy, 0.5F * weir_team_sum(near));
+  const Line line = {noise > 0 ? power / noise : 0, (float)job->self.cycles};
   return line;
 }
 
@@ -110,6 +123,7 @@ WEIR_TEAM float scale_between(const WeirComplex* bins, int count, float energy)
 {
   const float share = 1 / (float)count;
   float mean = 0;
+  WEIR_AHEAD
   WEIR_EACH_SUM (k, count - 1, mean) {
     mean += share * power_between(bins + k);
   }
@@ -121,19 +135,19 @@ WEIR_TEAM float scale_between(const WeirComplex* bins, int count, float energy)
 WEIR_TEAM void survey_segments(const WeirComplex* bins, int segments, float scale, float* means,
                                float* peaks)
 {
-  for (int segment = 0; segment < segments; ++segment) {
+  WEIR_EACH_SQUAD (segment, segments) {
     // The last bin has no next, so the segments lean back by one.
     const WeirComplex* const own = bins + WEIR_MAX(segment * SEGMENT - 1, 0);
     float sum = 0;
     float peak = 0;
-    WEIR_EACH_SUM_MAX (k, SEGMENT, peak, sum) {
+    WEIR_SQUAD_SUM_MAX (k, SEGMENT, peak, sum) {
       const float power = weir_power(own[k].re, own[k].im);
       sum += power;
       peak = weir_max(peak, weir_max(power, scale * power_between(own + k)));
     }
-    sum = weir_team_sum(sum);
-    peak = weir_team_max(peak);
-    if (WEIR_TEAM_LEADER) {
+    sum = weir_squad_sum(sum);
+    peak = weir_squad_max(peak);
+    if (WEIR_SQUAD_LEADER) {
       means[segment] = sum / SEGMENT;
       peaks[segment] = peak;
     }
@@ -158,31 +172,40 @@ WEIR_TEAM float locate_peak(const WeirComplex* bins, int count, int segment)
   return cycles > 0.5F ? cycles - 1 : cycles;
 }
 
-WEIR_TEAM Line test_blind(const CycloJob* job, const WeirComplex* x, bool squares, float mean,
-                          WeirComplex* scratch)
+/// Returns their energy.
+WEIR_TEAM float write_features(const WeirComplex* __restrict__ x, int count, bool squares,
+                               float mean, WeirComplex* __restrict__ features)
 {
-  const WeirFft fft = {job->self.window, job->twist, job->self.plan};
-  WeirComplex* const bins = scratch + fft.bins;
   float energy = 0;
-  weir_team_sync();
-  WEIR_EACH_SUM (n, fft.bins, energy) {
+  WEIR_AHEAD
+  WEIR_EACH_SUM (n, count, energy) {
     const WeirComplex feature = feature_of(weir_complex(x[n].re, x[n].im), squares, mean);
-    scratch[n].re = feature.re;
-    scratch[n].im = feature.im;
+    features[n].re = feature.re;
+    features[n].im = feature.im;
     energy += weir_power(feature.re, feature.im);
   }
-  energy = weir_team_sum(energy);
+  return weir_team_sum(energy);
+}
+
+WEIR_TEAM Line test_blind(const CycloJob* job, const WeirComplex* x, float mean,
+                          WeirComplex* scratch)
+{
+  const Transform fft = job->self.fft;
+  const bool squares = job->self.squares;
+  WeirComplex* const bins = scratch + fft.points;
+  const float energy = squares ? write_features(x, fft.points, true, 0, scratch)
+                               : write_features(x, fft.points, false, mean, scratch);
   team_transform(&fft, scratch, bins);
   // A receiver's own offset and imbalance make a line at 0.
   WEIR_EACH (k, 2 * NEAR_DC + 1) {
-    bins[(k - NEAR_DC) & (fft.bins - 1)] = weir_complex(0, 0);
+    bins[(k - NEAR_DC) & (fft.points - 1)] = weir_complex(0, 0);
   }
   weir_team_sync();
 
-  const int segments = fft.bins / SEGMENT;
+  const int segments = fft.points / SEGMENT;
   float* const means = &scratch->re;
   float* const peaks = means + segments;
-  survey_segments(bins, segments, scale_between(bins, fft.bins, energy), means, peaks);
+  survey_segments(bins, segments, scale_between(bins, fft.points, energy), means, peaks);
   const int first = squares ? 0 : segments / SLOWEST_SYMBOLS;
   Line line = {0, 0};
   int best = 0;
@@ -197,49 +220,65 @@ WEIR_TEAM Line test_blind(const CycloJob* job, const WeirComplex* x, bool square
     line.strength = weir_max(line.strength, strength);
   }
   weir_team_best(&line.strength, &best);
-  line.cycles = locate_peak(bins, fft.bins, best);
+  line.cycles = locate_peak(bins, fft.points, best);
   return line;
 }
 
-WEIR_TEAM Line test_stream(const CycloJob* job, const WeirComplex* x, int team)
-{
-  const int window = job->self.window;
-  const float mean = job->self.squares ? 0 : mean_power(x, window);
-  if (job->self.blind) {
-    WeirComplex* const scratch = job->scratch + 2 * (size_t)team * (size_t)window;
-    return job->self.squares ? test_blind(job, x, true, 0, scratch)
-                             : test_blind(job, x, false, mean, scratch);
-  }
-  return job->self.squares ? test_known(job, x, true, 0) : test_known(job, x, false, mean);
-}
-
-WEIR_TEAM void test_windows(const CycloJob* job, int team)
+/// Each team takes a share of every stream's windows.
+WEIR_TEAM void test_windows(const CycloJob* job, int team, bool blind)
 {
   const Blanking* const blanking = &job->blanking;
-  const int items = blanking->channels * blanking->windows;
+  const int items = weir_voltage_streams(&job->self.voltages) * blanking->windows;
   for (int item = share_start(team, job->teams, items);
        item < share_start(team + 1, job->teams, items); ++item) {
-    const int channel = item / blanking->windows;
+    const int stream = item / blanking->windows;
     const int window = item % blanking->windows;
-    const bool empty = valid_cells(blanking, channel, window) == 0;
-    Line best = {0, 0};
-    for (int i = 0; !empty && i < blanking->polarisations; ++i) {
-      const Line line = test_stream(
-          job, window_at(blanking, channel * blanking->polarisations + i, window), team);
-      best = line.strength > best.strength ? line : best;
+    const WeirComplex* const x = window_at(blanking, stream, window);
+    Line line = {0, 0};
+    if (valid_cells(blanking, stream / blanking->polarisations, window) > 0) {
+      const float mean = job->self.squares ? 0 : mean_power(x, blanking->window);
+      line = blind               ? test_blind(job, x, mean,
+                                              job->scratch + 2 * (size_t)team * (size_t)blanking->window)
+             : job->self.squares ? test_known(job, x, true, 0)
+                                 : test_known(job, x, false, mean);
     }
-    pass_window(blanking, channel, window, best.strength > job->self.threshold);
     if (WEIR_TEAM_LEADER) {
-      job->lines[item] = best;
+      job->lines[item] = line;
     }
   }
 }
-WEIR_STEP(test_windows, CycloJob, 256)
+
+WEIR_TEAM void seek_known(const CycloJob* job, int team)
+{
+  test_windows(job, team, false);
+}
+WEIR_STEP(seek_known, CycloJob, 1024)
+
+WEIR_TEAM void seek_blind(const CycloJob* job, int team)
+{
+  test_windows(job, team, true);
+}
+WEIR_STEP(seek_blind, CycloJob, TRANSFORM_LANES)
+
+WEIR_TEAM void judge_piece(const CycloJob* job, int item)
+{
+  const Blanking* const blanking = &job->blanking;
+  const int pieces = blanking->window / PIECE;
+  const int channel = item / (pieces * blanking->windows);
+  const int piece = item % (pieces * blanking->windows);
+  bool blank = false;
+  for (int i = 0; i < blanking->polarisations; ++i) {
+    const int stream = channel * blanking->polarisations + i;
+    blank |= job->lines[stream * blanking->windows + piece / pieces].strength > job->self.threshold;
+  }
+  pass_samples(blanking, channel, (size_t)piece * PIECE, PIECE, blank);
+}
+WEIR_STEP(judge_piece, CycloJob, 256)
 
 WEIR_TEAM void note_strongest(const CycloJob* job, int item)
 {
   float most = 0;
-  WEIR_EACH (i, job->blanking.channels * job->blanking.windows) {
+  WEIR_EACH (i, weir_voltage_streams(&job->self.voltages) * job->blanking.windows) {
     item = job->lines[i].strength > most ? i : item;
     most = weir_max(most, job->lines[i].strength);
   }
@@ -262,8 +301,14 @@ static void cyclo_process(WeirInstance* self, const WeirFrame* in, WeirFrame* ou
     blanking->in = weir_waves(in, at);
     blanking->out = weir_waves(out, at);
     blanking->windows = (int)(WEIR_MIN(in->steps - at, batch) / window);
-    job.teams = teams_for(self, job.self.teams, blanking->channels * blanking->windows);
-    WEIR_LAUNCH(test_windows, self, &job, job.teams);
+    const int windows = blanking->channels * blanking->windows;
+    job.teams = teams_for(self, job.self.teams, windows * blanking->polarisations);
+    if (job.self.blind) {
+      WEIR_LAUNCH(seek_blind, self, &job, job.teams);
+    } else {
+      WEIR_LAUNCH(seek_known, self, &job, job.teams);
+    }
+    WEIR_LAUNCH(judge_piece, self, &job, windows * (blanking->window / PIECE));
     WEIR_LAUNCH(note_strongest, self, &job, 1);
     WEIR_LAUNCH(tally_blanked, self, blanking, blanking->channels);
   }

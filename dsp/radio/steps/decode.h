@@ -6,7 +6,7 @@
 #include "dsp/radio/voltages.h"
 
 /// Real input is delayed by a cell, and so needs the two cells before.
-enum { DECODE_TILE = 2048, HILBERT_TAPS = 32, DECODE_PAST = 2 * WEIR_CELL };
+enum { DECODE_TILE = WEIR_EITHER(2048, 512), HILBERT_TAPS = 32, DECODE_PAST = 2 * WEIR_CELL };
 
 /// For real input the state is this, then the last DECODE_PAST steps. Both go round as rings.
 typedef struct {

@@ -6,7 +6,7 @@
 #include "dsp/radio/voltages.h"
 
 /// Fine channels are turned into rows a tile at a time.
-enum { TILE_TIMES = 16, TILE_CHANNELS = 128, SERIES_TILE = 256 };
+enum { TILE_TIMES = WEIR_EITHER(16, 4), TILE_CHANNELS = 128, SERIES_TILE = 256 };
 
 typedef struct {
   WeirBand band;

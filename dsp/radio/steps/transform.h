@@ -1,18 +1,25 @@
-// Complex FFTs for teams, on the plans and tables of dsp/core/fft.h.
+// Complex FFTs for teams: FFTW's on the CPU, and gpu/radio/transform.cuh on the card.
 //
-// These are too large for a card's shared memory, so each team has scratch space in the block's
-// work memory. A step is launched with an item for each team, which then takes its share of the
-// real items.
+// Each team has scratch space in the block's work memory. A step is launched with an item for each
+// team, which then takes its share of the real items.
 #ifndef WEIR_RADIO_TRANSFORM_H
 #define WEIR_RADIO_TRANSFORM_H
 
 #include "dsp/core/launch.h"
 #include "dsp/radio/voltages.h"
 
+/// A step that transforms has this many lanes.
+enum { TRANSFORM_LANES = 256 };
+
+typedef struct {
+  int points; ///< A power of two, from 16 to 2²⁰.
+  void* plan; ///< From weir_fft_plan(); the host's only.
+} Transform;
+
 /// How many teams get scratch space of this many complex values.
 static inline int scratch_teams(size_t each)
 {
-  return (int)WEIR_MAX(WEIR_MIN(((size_t)1 << 23) / each, 256), 1);
+  return (int)WEIR_MAX(WEIR_MIN(((size_t)1 << 24) / each, 256), 1);
 }
 
 /// How many of them to launch. The CPU takes one for each thread, so that they stay in its cache.
@@ -28,24 +35,25 @@ WEIR_TEAM int share_start(int team, int teams, int items)
 }
 
 #ifdef __CUDACC__
-WEIR_TEAM void team_transform(const WeirFft* fft, WeirComplex* from, WeirComplex* to)
-{
-  const WeirComplex* const points = (const WeirComplex*)weir_team_fft(fft, (float2*)from);
-  WEIR_EACH (k, fft->bins) {
-    to[k] = points[k];
-  }
-  weir_team_sync();
-}
+#include "gpu/radio/transform.cuh"
 #else
 #include <fftw3.h>
 
-/// The forward transform. `from` has room for twice its points and is spoilt; `to` may be its
-/// second half. Both are aligned to 64 bytes.
-WEIR_TEAM void team_transform(const WeirFft* fft, WeirComplex* from, WeirComplex* to)
+/// Forward transforms, each `apart` values on from the last. All are aligned to 64 bytes, and
+/// `from` is spoilt.
+WEIR_TEAM void team_transforms(const Transform* fft, int count, int apart, WeirComplex* from,
+                               WeirComplex* to)
 {
-  fftwf_execute_dft((fftwf_plan)fft->plan, (fftwf_complex*)from, (fftwf_complex*)to);
+  for (int i = 0; i < count; ++i, from += apart, to += apart) {
+    fftwf_execute_dft((fftwf_plan)fft->plan, (fftwf_complex*)from, (fftwf_complex*)to);
+  }
 }
 #endif
+
+WEIR_TEAM void team_transform(const Transform* fft, WeirComplex* from, WeirComplex* to)
+{
+  team_transforms(fft, 1, 0, from, to);
+}
 
 WEIR_INLINE WeirComplex product_of(WeirComplex a, WeirComplex b)
 {
