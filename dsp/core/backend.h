@@ -5,7 +5,7 @@
 #include "dsp/core/block.h"
 
 /// Raise this with any change to this table, to the block contract or to a block's state layout.
-enum { WEIR_BACKEND_VERSION = 4 };
+enum { WEIR_BACKEND_VERSION = 5 };
 
 /// The part of a block that runs on a card. Its calls mean what the block's do, but `process` and
 /// `drain` only enqueue work on `self->stream`.

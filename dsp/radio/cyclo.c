@@ -12,9 +12,10 @@
 // A blind search tries every bin of an FFT, and every point half way between two.
 #include "dsp/radio/steps/cyclo.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
-enum { FALSE_ALARM, LINE, CYCLIC_HZ, WINDOW };
+enum { FALSE_ALARM, LINE, CYCLIC_HZ, WINDOW, STEADY_MS };
 
 static const WeirParam params[] = {
     [FALSE_ALARM] = {"false_alarm", WEIR_PARAM_REAL, "1e-3",
@@ -32,6 +33,10 @@ static const WeirParam params[] = {
                 "Samples that are judged together: a power of two. Four times as many find a "
                 "signal 3 dB weaker, if it lasts.",
                 .low = 4096, .high = 1 << 20},
+    [STEADY_MS] = {"steady_ms", WEIR_PARAM_REAL, "2000",
+                   "A search leaves a line alone once it has lasted this long, as a receiver's own "
+                   "carrier does, and still blanks others. 0: never.",
+                   "ms", .low = 0, .high = 1e7},
     {0},
 };
 
@@ -51,8 +56,11 @@ static WeirStatus configure(WeirSetup* setup, WeirError* error)
                   !*weir_value_text(&values[CYCLIC_HZ]),
                   window,
                   WEIR_MIN(window / 64, MOST_PARTS),
-                  CYCLO_BATCH,
+                  INT_MAX,
+                  WEIR_MAX(CYCLO_BATCH / window / in->channels, 1),
                   values[CYCLIC_HZ].number / in->rate_hz};
+  const double steady_windows = values[STEADY_MS].number / 1000 * in->rate_hz / window;
+  self->warming = steady_windows > 0 ? (float)-expm1(-M_LN2 / fmax(steady_windows, 8)) : 0;
   if (fabs(self->cycles) > 1) {
     return weir_refuse(error, "cyclic_hz: %g is beyond the sample rate, %g Hz",
                        values[CYCLIC_HZ].number, in->rate_hz);
@@ -103,6 +111,11 @@ static void report(const WeirInstance* self, WeirReport* report)
   if (job.self.blind && job.strongest->strength > 0) {
     report->figures[1].name = "strongest_cyclic_hz";
     report->figures[1].value = job.strongest->cycles * job.self.voltages.rate_hz;
+    report->figures[2].name = "steady_lines";
+    report->figures[2].value = 0;
+    for (int i = 0; i < weir_voltage_streams(&job.self.voltages) * segments_of(&job.self); ++i) {
+      report->figures[2].value += job.heat[i] > 0.5F;
+    }
   }
 }
 

@@ -6,6 +6,12 @@ WeirStatus weir_search_begin(WeirSearch* search, const char* method, const WeirS
   WEIR_TRY(weir_kind_require(&setup->in, WEIR_CLEANED, "excise", error));
   const WeirBand* const band = setup->in.about;
   const bool series = band->channels == 1;
+  if (!series && band->reference_dm > 0) {
+    return weir_refuse(error,
+                       "DM %g has been taken out of these channels; search them without coherent, "
+                       "or go from it straight to detect",
+                       band->reference_dm);
+  }
   *search =
       (WeirSearch){.band = *band,
                    .method = method,

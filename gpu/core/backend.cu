@@ -3,6 +3,7 @@
 
 #include "dsp/core/blocks.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,14 +20,20 @@ struct WeirCard {
   cudaEvent_t marks[WEIR_N_MARKS];
 };
 
+/// A failed call also leaves its error with the thread, whose next card would be blamed. A
+/// recording that another thread spoils is no fault: the chain then runs without a graph.
 static bool note(WeirCard* card, cudaError_t result)
 {
+  if (result == cudaSuccess) {
+    return true;
+  }
+  cudaGetLastError();
   int none = cudaSuccess;
-  if (result != cudaSuccess) {
+  if (result != cudaErrorStreamCaptureInvalidated && result != cudaErrorStreamCaptureUnsupported) {
     __atomic_compare_exchange_n(&card->first_error, &none, (int)result, false, __ATOMIC_RELAXED,
                                 __ATOMIC_RELAXED);
   }
-  return result == cudaSuccess;
+  return false;
 }
 
 /// Makes the card this thread's, and collects any error left by a twin's launches.
@@ -64,7 +71,11 @@ static WeirStatus describe(int index, WeirCardInfo* info, WeirError* error)
   snprintf(info->name, sizeof info->name, "%s", properties.name);
   info->capability = 10 * properties.major + properties.minor;
   info->memory_bytes = properties.totalGlobalMem;
-  return WEIR_OK;
+  static const int built_for[] = {__CUDA_ARCH_LIST__};
+  return info->capability >= built_for[0] / 10
+             ? WEIR_OK
+             : weir_fail(error, "%s is sm_%d, and this build is for sm_%d and later; see CUDA_ARCH",
+                         info->name, info->capability, built_for[0] / 10);
 }
 
 static void close_card(WeirCard* card)
@@ -76,6 +87,7 @@ static void close_card(WeirCard* card)
   for (int i = 0; i < WEIR_N_QUEUES && card->queues[i]; ++i) {
     cudaStreamDestroy(card->queues[i]);
   }
+  cudaGetLastError();
   free(card);
 }
 
@@ -89,7 +101,8 @@ static WeirStatus open_card(int index, bool urgent, WeirCard** opened, WeirError
   cudaGetLastError();
   int lowest = 0;
   int highest = 0;
-  note(use(card), cudaDeviceGetStreamPriorityRange(&lowest, &highest));
+  use(card);
+  note(card, cudaDeviceGetStreamPriorityRange(&lowest, &highest));
   for (int i = 0; i < WEIR_N_QUEUES; ++i) {
     note(card, cudaStreamCreateWithPriority(&card->queues[i], cudaStreamNonBlocking,
                                             urgent ? highest : lowest));
@@ -134,6 +147,11 @@ static void copy(WeirCard* card, WeirQueue queue, void* to, size_t to_pitch, con
   if (rows == 1 || (to_pitch == width && (!from || from_pitch == width))) {
     note(card, from ? cudaMemcpyAsync(to, from, width * rows, cudaMemcpyDefault, stream)
                     : cudaMemsetAsync(to, 0, width * rows, stream));
+  } else if (WEIR_MAX(to_pitch, from_pitch) > INT_MAX) { // More than the runtime takes.
+    for (size_t row = 0; row < rows; ++row) {
+      copy(card, queue, (char*)to + row * to_pitch, 0,
+           from ? (const char*)from + row * from_pitch : NULL, 0, width, 1);
+    }
   } else {
     note(card, from ? cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, rows,
                                         cudaMemcpyDefault, stream)
@@ -169,8 +187,10 @@ static void* finish_recording(WeirCard* card)
   cudaGraph_t graph = NULL;
   cudaGraphExec_t runnable = NULL;
   if (note(card, cudaStreamEndCapture(stream, &graph))) {
-    note(card, cudaGraphInstantiateWithFlags(&runnable, graph, 0));
-    cudaGraphDestroy(graph);
+    if (note(card, cudaGraphInstantiateWithFlags(&runnable, graph, 0))) {
+      note(card, cudaGraphUpload(runnable, stream));
+    }
+    note(card, cudaGraphDestroy(graph));
   }
   return runnable;
 }
@@ -183,7 +203,7 @@ static void launch(WeirCard* card, void* graph)
 static void forget(WeirCard* card, void* graph)
 {
   use(card);
-  cudaGraphExecDestroy((cudaGraphExec_t)graph);
+  note(card, cudaGraphExecDestroy((cudaGraphExec_t)graph));
 }
 
 static const WeirTwin* find_twin(const char* block)

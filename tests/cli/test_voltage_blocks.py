@@ -238,6 +238,17 @@ def test_a_blind_search_of_long_windows_finds_the_one_stream_with_a_signal(devic
     assert figures["strongest_cyclic_hz"] == pytest.approx(-3.4e5, abs=1e6 / window)
 
 
+@pytest.mark.long
+def test_a_steady_carrier_is_soon_left_alone_and_bursts_beside_it_are_not(device):
+    window, count = 4096, 60
+    x = gaussian(12, count * window) + np.exp(0.9j * np.arange(count * window))
+    x[50 * window : 52 * window] += bpsk(13, 2 * window, 0, carrier=-0.2)
+    block = {"block": "cyclo", "false_alarm": 1e-6, "steady_ms": 80}
+    blanked, figures = blanked_windows(device, x, block, window)
+    assert list(np.flatnonzero(blanked)) == [*range(20), 50, 51] and figures["steady_lines"] == 1
+    assert blanked_windows(device, x, block | {"steady_ms": 0}, window)[0].all()
+
+
 def profile_in(folder):
     assert Path(folder, "profile.png").read_bytes().startswith(b"\x89PNG")
     return np.array([float(row["snr"]) for row in rows(Path(folder, "profile.csv"))])
@@ -309,6 +320,17 @@ def test_the_amateur_dish_example(device, background):
         (["decode", {"block": "detect", "stokes": "IQUV"}], "needs two polarisations"),
         (["decode", {"block": "cyclo", "cyclic_hz": 4e8}], "beyond the sample rate"),
         (["decode", {"block": "coherent", "dm": 1e6}], "record narrower channels"),
+        (
+            [
+                "decode",
+                {"block": "coherent", "dm": 1},
+                "channelise",
+                "detect",
+                "excise",
+                "dedisperse",
+            ],
+            "DM 1 has been taken out",
+        ),
         (["decode", "detect", {"block": "fold", "period_s": 1e-5}], "under 8 samples"),
         (["decode", "detect", {"block": "requantise", "bits": 2}], "do not fill whole bytes"),
     ],

@@ -1,7 +1,6 @@
 // How fast `aec` runs: on one CPU core, and against the clock on a card.
 #include "tools/bench/bench.h"
 
-#include "dsp/core/memory.h"
 #include "dsp/core/util.h"
 #include "server/engine/clock.h"
 
@@ -13,19 +12,6 @@ enum { RATE_HZ = 48000 };
 static size_t weight_bytes(const RoomSpec* spec)
 {
   return spec->speakers * spec->mics * spec->taps * 4 * sizeof(float);
-}
-
-typedef struct {
-  float* values;
-  size_t count;
-} Sweep;
-
-static void sweep_host(void* context)
-{
-  const Sweep sweep = *(Sweep*)context;
-  for (size_t i = 0; i < sweep.count; ++i) {
-    sweep.values[i] += 1;
-  }
 }
 
 /// Opens a rig whose filters are as long as the room's paths.
@@ -77,10 +63,7 @@ WeirStatus bench_aec_cpu(Bench* bench, WeirError* error)
   room_clear(&room);
   WEIR_TRY(status);
 
-  Sweep sweep = {weir_alloc(weight_bytes(&spec)), weight_bytes(&spec) / sizeof(float)};
-  const double floor =
-      sweep.values ? bench_best_time(sweep_host, &sweep, 200) * RATE_HZ / PERIOD : NAN;
-  free(sweep.values);
+  const double floor = bench_time_rewrite(weight_bytes(&spec)) * RATE_HZ / PERIOD;
   bench_report(bench,
                (Figure){"8 x 8 x 4096 on one core, linear", "s/s", linear_s / spec.seconds,
                         speex_s / spec.seconds, "speexdsp", floor, "a pass over the weights"});
@@ -107,20 +90,16 @@ static void report_deadlines(Bench* bench, const WeirTimings* ours, const WeirTi
                                "empty pipeline", NAN, NULL});
 }
 
-/// The empty pipeline makes the same trip to the card and back, through a gain of 0 dB.
 static WeirStatus play_both(Bench* bench, const RoomSpec* spec, const Room* room, size_t period,
                             WeirError* error)
 {
-  const RigSpec rig_spec = {"gain", NULL, bench->device, period, .live = true};
+  const RigSpec rig_spec = {.device = bench->device, .period = period, .live = true};
   Performance empty = {0};
   Performance ours = {0};
   Rig rig;
-  WeirStatus status = rig_open(&rig, &rig_spec, &room->format, 0, error);
-  status = status == WEIR_OK ? rig_play(&rig, &room->signals, &empty, error) : status;
-  rig_close(&rig);
-  WEIR_TRY(status);
+  WEIR_TRY(bench_play_empty(bench, &room->format, period, &room->signals, &empty, error));
 
-  status = open_for(&rig, spec, room, rig_spec, false, error);
+  WeirStatus status = open_for(&rig, spec, room, rig_spec, false, error);
   status = status == WEIR_OK ? rig_play(&rig, &room->signals, &ours, error) : status;
   const double erle_db =
       status == WEIR_OK ? rig_erle_db(&rig, room, 0.95 * spec->seconds, spec->seconds) : 0;

@@ -41,6 +41,14 @@ static inline void bench_report_alone(Bench* bench, const char* what, const char
 /// Times the best of a few calls.
 double bench_best_time(void (*work)(void* context), void* context, int tries);
 
+/// Time one pass of this thread through so much memory. NAN if there is not that much.
+double bench_time_read(size_t bytes);
+double bench_time_rewrite(size_t bytes);
+
+/// Plays the input through a gain of 0 dB, which makes the same trip to the card as any chain.
+WeirStatus bench_play_empty(const Bench* bench, const WeirFormat* format, size_t period,
+                            const WeirFrame* input, Performance* performance, WeirError* error);
+
 /// Times one copy: to the card, within it or from it, as the queue says.
 WeirStatus bench_time_copy(const Bench* bench, WeirQueue queue, size_t bytes, double* seconds,
                            WeirError* error);

@@ -59,6 +59,14 @@ static double error_db(const Square* self, const WeirFrame* output, int samples)
   return 10 * log10(energies[0] / energies[1]);
 }
 
+/// What a period must read on average, if partitions double in length: one period's worth of each
+/// filter's spectrum for each doubling.
+static size_t least_bytes(const Square* self)
+{
+  const size_t partitions = 1 + (size_t)log2((double)self->taps / (double)self->period);
+  return self->channels * self->channels * partitions * self->period * 2 * sizeof(float);
+}
+
 /// The two take turns, and each keeps its best time, since a busy machine only ever adds to it.
 static WeirStatus race(Bench* bench, Square* square, const WeirFrame* theirs, WeirError* error)
 {
@@ -77,8 +85,9 @@ static WeirStatus race(Bench* bench, Square* square, const WeirFrame* theirs, We
     WEIR_TRY(rig_play(&square->rig, &square->input, &performance, error));
     ours_s = fmin(ours_s, weir_seconds_of(CLOCK_PROCESS_CPUTIME_ID) - start_s);
   }
+  const double floor = bench_time_read(least_bytes(square)) * RATE_HZ / (double)square->period;
   bench_report(bench, (Figure){"16 x 16 x 32768 at 128 frames", "s/s", ours_s / seconds,
-                               zita_s / seconds, "zita-convolver", NAN, NULL});
+                               zita_s / seconds, "zita-convolver", floor, "one read"});
   bench_report_alone(bench, "share of zita-convolver's CPU time", "times", ours_s / zita_s);
   bench_report(bench, (Figure){"error against float64", "dB",
                                error_db(square, &square->rig.output, CHECKS),
@@ -106,7 +115,8 @@ WeirStatus bench_convolve_64(Bench* bench, WeirError* error)
   WeirStatus status = square_open(&square, bench->device, bench->seconds, error);
   status = status == WEIR_OK ? rig_play(&square.rig, &square.input, &performance, error) : status;
   if (status == WEIR_OK) {
-    bench_report_timings(bench, &performance.record.timings);
+    status = bench_report_timings(bench, &performance.record.timings,
+                                  &square.rig.plan->stages[0].setup, least_bytes(&square), error);
     bench_report_alone(bench, "error against float64", "dB",
                        error_db(&square, &square.rig.output, 64));
   }

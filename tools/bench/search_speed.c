@@ -20,6 +20,20 @@ static void report(Bench* bench, const char* prefix, const char* what, const cha
   bench_report_alone(bench, name, unit, value);
 }
 
+static WeirStatus report_from_memory(Bench* bench, const char* method, const Score* score,
+                                     WeirError* error)
+{
+  const SkySpec second = survey(1);
+  double upload_s = 0;
+  WEIR_TRY(bench_time_copy(bench, WEIR_UPLOAD, (size_t)((double)second.channels / second.sample_s),
+                           &upload_s, error));
+  char name[128];
+  snprintf(name, sizeof name, "%s: from memory", method);
+  bench_report(bench, (Figure){name, "× real", score->seconds / score->streaming_s, NAN, NULL,
+                               1 / upload_s, "the upload"});
+  return WEIR_OK;
+}
+
 static WeirStatus time_methods(Bench* bench, const Planted* planted, void* context,
                                WeirError* error)
 {
@@ -38,7 +52,7 @@ static WeirStatus time_methods(Bench* bench, const Planted* planted, void* conte
     if (on_card) {
       score = (Score){0};
       WEIR_TRY(search_from_memory(bench, planted, (SearchMethod)turn, &score, error));
-      report(bench, name, "from memory", "× real", score.seconds / score.streaming_s);
+      WEIR_TRY(report_from_memory(bench, name, &score, error));
     } else if (turn < 2) {
       report(bench, name, "by CPU time", "× real", score.seconds / score.cpu_s);
     }

@@ -5,6 +5,7 @@
 #include "tools/sections.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 WeirStatus rig_open_live(Rig* rig, const LiveSpec* spec, WeirError* error)
 {
@@ -55,13 +56,27 @@ WeirStatus noise_frame(size_t channels, size_t steps, WeirFrame* frame, WeirErro
   return WEIR_OK;
 }
 
-void bench_report_timings(Bench* bench, const WeirTimings* timings)
+WeirStatus bench_report_timings(Bench* bench, const WeirTimings* timings, const WeirSetup* setup,
+                                size_t bytes, WeirError* error)
 {
-  bench_report_alone(bench, "median", "us", 1e6 * weir_timings_quantile(timings, 0.5));
+  enum { PERIODS = 500 };
+  double copy_s = 0;
+  WEIR_TRY(bench_time_copy(bench, WEIR_COMPUTE, bytes, &copy_s, error));
+  WeirFrame input = {0};
+  Performance empty = {0};
+  WEIR_TRY(noise_frame(weir_plane_rows(setup->in.planes), PERIODS * setup->period, &input, error));
+  const WeirStatus status =
+      bench_play_empty(bench, &setup->in, setup->period, &input, &empty, error);
+  free(input.data[0]);
+  WEIR_TRY(status);
+  const double floor_s = weir_timings_quantile(&empty.record.timings, 0.5) + copy_s / 2;
+  bench_report(bench, (Figure){"median", "us", 1e6 * weir_timings_quantile(timings, 0.5), NAN, NULL,
+                               1e6 * floor_s, "the trip, and one read"});
   bench_report_alone(bench, "99th percentile", "us", 1e6 * weir_timings_quantile(timings, 0.99));
   bench_report_alone(bench, "99.9th percentile", "us", 1e6 * weir_timings_quantile(timings, 0.999));
   bench_report_alone(bench, "worst", "us", 1e6 * timings->worst_s);
   bench_report_alone(bench, "misses", "periods", (double)timings->misses);
+  return WEIR_OK;
 }
 
 void bench_report_size(Bench* bench, const char* size, const WeirTimings* timings, double period_s)

@@ -25,8 +25,10 @@ WeirStatus noise_filters(size_t count, size_t taps, float rms, WeirFilters** fil
 
 WeirStatus noise_frame(size_t channels, size_t steps, WeirFrame* frame, WeirError* error);
 
-/// Reports a paced run's median, tail and misses.
-void bench_report_timings(Bench* bench, const WeirTimings* timings);
+/// Reports a paced run's median, tail and misses. The floor is the empty pipeline's median, and one
+/// read of the memory that the block needs in every period.
+WeirStatus bench_report_timings(Bench* bench, const WeirTimings* timings, const WeirSetup* setup,
+                                size_t bytes, WeirError* error);
 
 /// Reports the 99.9th percentile of one size in a search for the largest that meets the period.
 void bench_report_size(Bench* bench, const char* size, const WeirTimings* timings, double period_s);

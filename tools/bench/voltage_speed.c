@@ -66,8 +66,9 @@ static WeirStatus race_liquid(Bench* bench, const Rig* rig, unsigned channels, W
   free(out);
   char what[64];
   snprintf(what, sizeof what, "%u channels, %d taps", channels, TAPS);
-  bench_report(bench,
-               (Figure){what, "MS/s", 1e-6 / own_s, 1e-6 / liquid_s, "liquid-dsp", NAN, NULL});
+  bench_report(bench, (Figure){what, "MS/s", 1e-6 / own_s, 1e-6 / liquid_s, "liquid-dsp",
+                               1e-6 * PERIOD / bench_time_rewrite(PERIOD * sizeof *in),
+                               "a pass over the samples"});
   snprintf(what, sizeof what, "%u channels, against liquid-dsp", channels);
   bench_report_alone(bench, what, "times", liquid_s / own_s);
   return WEIR_OK;
@@ -182,13 +183,19 @@ static WeirStatus run_wide(Bench* bench, char* memory, bool blind, WeirError* er
     status = weir_batch_run(wide.rig.placement.chain, WEIR_MAX_SLOTS,
                             &(WeirBatchEnds){&wide, lend_frame, count_pulses}, error);
   }
+  double upload_s = NAN;
+  if (status == WEIR_OK && !on_cpu) {
+    status = bench_time_copy(bench, WEIR_UPLOAD, 4 * (size_t)WIDE_PERIOD, &upload_s, error);
+  }
   if (status == WEIR_OK) {
     size_t on_card = 0;
     for (size_t i = 0; i < wide.rig.plan->n_stages; ++i) {
       on_card += weir_chain_stage_on_card(wide.rig.placement.chain, i);
     }
-    bench_report_alone(bench, blind ? "400 MHz, blind cyclo" : "400 MHz, known cyclic frequency",
-                       "% real time", 100 * seconds / (wide.finished_s - start_s));
+    bench_report(bench,
+                 (Figure){blind ? "400 MHz, blind cyclo" : "400 MHz, known cyclic frequency",
+                          "× real", seconds / (wide.finished_s - start_s), NAN, NULL,
+                          WIDE_PERIOD / sampled.rate_hz / upload_s, on_cpu ? NULL : "the upload"});
     bench_report(bench, (Figure){"pulses found", "", (double)wide.found, (double)loops, "planted",
                                  NAN, NULL});
     bench_report(bench, (Figure){"blocks on the card", "", (double)on_card,

@@ -7,10 +7,10 @@
 #include "dsp/radio/steps/transform.h"
 
 /// A known line is summed in parts of the window; a blind search goes by segments of its spectrum.
-enum { MOST_PARTS = 256, SEGMENT = 128, CYCLO_BATCH = 4096, NEAR_DC = 2 };
+enum { MOST_PARTS = 256, SEGMENT = 128, NEAR_DC = 2 };
 
-/// Samples that are passed or zeroed as one item.
-enum { PIECE = 2048 };
+/// Samples of a channel in a batch, if there is only one; and in an item that is passed or zeroed.
+enum { CYCLO_BATCH = 1 << 24, PIECE = 2048 };
 
 /// A blind search of |x|² starts at this share of the sample rate: a pulse's envelope lies below.
 enum { SLOWEST_SYMBOLS = 32 };
@@ -19,34 +19,46 @@ typedef struct {
   WeirVoltages voltages;
   bool squares, blind;
   int window, parts, teams;
-  double cycles; ///< For each sample.
+  int batch_windows; ///< Of one channel.
+  double cycles;     ///< For each sample.
   float threshold;
+  float warming; ///< How far a window moves a segment's heat.
   Transform fft;
 } Cyclo;
 
 typedef struct {
   float strength; ///< In units of what noise gives on average.
   float cycles;
+  int passes; ///< Nothing in the window is both over the threshold and new.
 } Line;
 
 typedef struct {
   Cyclo self;
   Blanking blanking;
   Line* strongest;      ///< Of all that were blanked.
+  float* heat;          ///< [stream][segment]: the share of recent windows with a line there.
   WeirComplex* phasors; ///< Over one part, and then from part to part.
   Line* lines;          ///< [stream][window]
+  uint8_t* hits;        ///< [stream][window][segment]
   WeirComplex* scratch;
   int teams;
 } CycloJob;
 
-/// The report reads the state as far as `strongest`.
+WEIR_INLINE int segments_of(const Cyclo* self)
+{
+  return self->blind ? self->window / SEGMENT : 0;
+}
+
+/// The report reads the state as far as `heat`.
 static inline CycloJob cyclo_job(const Cyclo* self, WeirLayout* state, WeirLayout* work)
 {
+  const int streams = weir_voltage_streams(&self->voltages);
   CycloJob job = {*self, blanking_of(&self->voltages, self->window, state)};
   job.strongest = WEIR_TAKE(state, Line, 1);
+  job.heat = WEIR_TAKE(state, float, streams* segments_of(self));
   job.phasors = WEIR_TAKE(state, WeirComplex, self->window / self->parts + self->parts);
-  job.lines = WEIR_TAKE(
-      work, Line, WEIR_MAX(CYCLO_BATCH, self->voltages.channels) * self->voltages.polarisations);
+  job.lines = WEIR_TAKE(work, Line, streams * self->batch_windows);
+  job.hits = WEIR_TAKE(work, uint8_t, streams * self->batch_windows * segments_of(self));
   job.scratch = WEIR_TAKE(work, WeirComplex, self->blind ? 2 * self->window * self->teams : 0);
   return job;
 }
@@ -107,7 +119,8 @@ WEIR_TEAM Line test_known(const CycloJob* job, const WeirComplex* x, bool square
   }
   const float power = weir_power(weir_team_sum(re), weir_team_sum(im));
   const float noise = weir_max(energy, 0.5F * weir_team_sum(near));
-  const Line line = {noise > 0 ? power / noise : 0, (float)job->self.cycles};
+  const float strength = noise > 0 ? power / noise : 0;
+  const Line line = {strength, (float)job->self.cycles, strength <= job->self.threshold};
   return line;
 }
 
@@ -188,7 +201,7 @@ WEIR_TEAM float write_features(const WeirComplex* __restrict__ x, int count, boo
 }
 
 WEIR_TEAM Line test_blind(const CycloJob* job, const WeirComplex* x, float mean,
-                          WeirComplex* scratch)
+                          WeirComplex* scratch, uint8_t* hits)
 {
   const Transform fft = job->self.fft;
   const bool squares = job->self.squares;
@@ -207,7 +220,7 @@ WEIR_TEAM Line test_blind(const CycloJob* job, const WeirComplex* x, float mean,
   float* const peaks = means + segments;
   survey_segments(bins, segments, scale_between(bins, fft.points, energy), means, peaks);
   const int first = squares ? 0 : segments / SLOWEST_SYMBOLS;
-  Line line = {0, 0};
+  Line line = {0, 0, true};
   int best = 0;
   WEIR_EACH (i, (squares ? segments : segments / 2) - first) {
     const int at = first + i;
@@ -216,6 +229,7 @@ WEIR_TEAM Line test_blind(const CycloJob* job, const WeirComplex* x, float mean,
     const float near = 0.5F * weir_max(means[(at + 2) & last] + means[(at + 3) & last],
                                        means[(at - 2) & last] + means[(at - 3) & last]);
     const float strength = energy > 0 ? peaks[at] / weir_max(energy, near) : 0;
+    hits[at] = strength > job->self.threshold;
     best = strength > line.strength ? at : best;
     line.strength = weir_max(line.strength, strength);
   }
@@ -234,11 +248,12 @@ WEIR_TEAM void test_windows(const CycloJob* job, int team, bool blind)
     const int stream = item / blanking->windows;
     const int window = item % blanking->windows;
     const WeirComplex* const x = window_at(blanking, stream, window);
-    Line line = {0, 0};
+    Line line = {0, 0, true};
     if (valid_cells(blanking, stream / blanking->polarisations, window) > 0) {
       const float mean = job->self.squares ? 0 : mean_power(x, blanking->window);
       line = blind               ? test_blind(job, x, mean,
-                                              job->scratch + 2 * (size_t)team * (size_t)blanking->window)
+                                              job->scratch + 2 * (size_t)team * (size_t)blanking->window,
+                                              job->hits + (size_t)item * (size_t)segments_of(&job->self))
              : job->self.squares ? test_known(job, x, true, 0)
                                  : test_known(job, x, false, mean);
     }
@@ -260,6 +275,28 @@ WEIR_TEAM void seek_blind(const CycloJob* job, int team)
 }
 WEIR_STEP(seek_blind, CycloJob, TRANSFORM_LANES)
 
+/// A line that is there more often than not would cost most of the data, and `excise` removes its
+/// channels for less. Any other condemns its window.
+WEIR_TEAM void discount_steady(const CycloJob* job, int stream)
+{
+  const int segments = segments_of(&job->self);
+  const int first = stream * job->blanking.windows;
+  WEIR_EACH (segment, segments) {
+    float heat = job->heat[stream * segments + segment];
+    for (int item = first; item < first + job->blanking.windows; ++item) {
+      const bool hit = job->hits[item * segments + segment];
+      if (job->lines[item].strength > 0) {
+        if (hit && heat <= 0.5F) {
+          job->lines[item].passes = false;
+        }
+        heat += job->self.warming * ((hit ? 1.0F : 0.0F) - heat);
+      }
+    }
+    job->heat[stream * segments + segment] = heat;
+  }
+}
+WEIR_LIGHT_STEP(discount_steady, CycloJob, 512)
+
 WEIR_TEAM void judge_piece(const CycloJob* job, int item)
 {
   const Blanking* const blanking = &job->blanking;
@@ -269,7 +306,7 @@ WEIR_TEAM void judge_piece(const CycloJob* job, int item)
   bool blank = false;
   for (int i = 0; i < blanking->polarisations; ++i) {
     const int stream = channel * blanking->polarisations + i;
-    blank |= job->lines[stream * blanking->windows + piece / pieces].strength > job->self.threshold;
+    blank |= !job->lines[stream * blanking->windows + piece / pieces].passes;
   }
   pass_samples(blanking, channel, (size_t)piece * PIECE, PIECE, blank);
 }
@@ -296,7 +333,7 @@ static void cyclo_process(WeirInstance* self, const WeirFrame* in, WeirFrame* ou
   CycloJob job = cyclo_job((const Cyclo*)self->setup->design, &state, &work);
   Blanking* const blanking = &job.blanking;
   const size_t window = (size_t)job.self.window;
-  const size_t batch = window * (size_t)WEIR_MAX(CYCLO_BATCH / blanking->channels, 1);
+  const size_t batch = window * (size_t)job.self.batch_windows;
   for (size_t at = 0; at < in->steps; at += batch) {
     blanking->in = weir_waves(in, at);
     blanking->out = weir_waves(out, at);
@@ -305,6 +342,7 @@ static void cyclo_process(WeirInstance* self, const WeirFrame* in, WeirFrame* ou
     job.teams = teams_for(self, job.self.teams, windows * blanking->polarisations);
     if (job.self.blind) {
       WEIR_LAUNCH(seek_blind, self, &job, job.teams);
+      WEIR_LAUNCH(discount_steady, self, &job, weir_voltage_streams(&job.self.voltages));
     } else {
       WEIR_LAUNCH(seek_known, self, &job, job.teams);
     }

@@ -13,7 +13,7 @@ typedef struct {
 } Fold;
 
 typedef struct {
-  float sum, count;
+  double sum, count;
 } FoldBin;
 
 /// Of all of a channel's samples so far.
@@ -76,17 +76,18 @@ WEIR_TEAM void fold_channel(const FoldJob* job, const FoldChannel* channel, cons
   const float mean = (float)channel->mean;
   const float gain = (float)sqrt(channel->count / channel->squares);
   WEIR_EACH (bin, job->self.bins) {
-    FoldBin own = {0, 0};
+    float sum = 0;
+    float count = 0;
     for (int turn = 0; turn_start + turn * period + bin * width < FOLD_HOP; ++turn) {
       const double start = turn_start + turn * period + bin * width;
       for (int t = start > 0 ? (int)ceil(start) : 0; t < start + width && t < FOLD_HOP; ++t) {
         const float value = (x[t] - mean) * gain;
-        own.sum += isfinite(value) ? value : 0.0F;
-        own.count += isfinite(value) ? 1.0F : 0.0F;
+        sum += isfinite(value) ? value : 0.0F;
+        count += isfinite(value) ? 1.0F : 0.0F;
       }
     }
-    bins[bin].sum += own.sum;
-    bins[bin].count += own.count;
+    bins[bin].sum += sum;
+    bins[bin].count += count;
   }
 }
 
