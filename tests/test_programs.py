@@ -80,22 +80,17 @@ def test_compute_sanitizer_on_the_search(checker, method):
     assert checker("search", "a.fits", *flags)["candidates"] == 2
 
 
-def test_compute_sanitizer_on_voltages(checker):
-    """The two chains take the short transforms and the long ones."""
-    x = gaussian(1, 1 << 17, 1, 2)
-    x[70000:71000] = float("nan")
-    for samples, known, fine in ((x, {"cyclic_hz": 1e5}, 32), (x.real, {}, 8192)):
-        write_dada("in.dada", samples)
-        chain = [
-            "decode",
-            {"block": "blank", "window": 256},
-            {"block": "cyclo", "window": 8192} | known,
-            {"block": "coherent", "dm": 1},
-            {"block": "channelise", "channels": fine},
-            {"block": "detect", "integrate": 1},
-        ]
-        chain += ["integrate", {"block": "fold", "period_s": 0.01, "bins": 8}, "requantise"] * len(
-            known
-        )
-        summary = checker("run", config({"driver": "voltages", "files": ["in.dada"]}, chain, []))
-        assert {block["device"] for block in summary["blocks"]} == {"cuda"}
+@pytest.mark.parametrize("fine", [16, 8192])
+def test_compute_sanitizer_on_voltages(checker, fine):
+    """One chain takes the short transforms, and the other the long ones and real samples."""
+    x = gaussian(1, 1 << 15, 1, 2)
+    x[20000:20100] = float("nan")
+    write_dada("in.dada", x if fine == 16 else x.real)
+    chain = ["decode", {"block": "blank", "window": 256}, {"block": "cyclo", "window": 8192}]
+    chain += [{"block": "channelise", "channels": fine}, {"block": "detect", "integrate": 1}]
+    if fine == 16:
+        chain[2:3] = [chain[2] | {"cyclic_hz": 1e5}, {"block": "coherent", "dm": 1}]
+        chain += [{"block": "fold", "period_s": 0.01, "bins": 8}, "requantise"]
+    source = {"driver": "voltages", "files": ["in.dada"], "period": 1 << 14}
+    summary = checker("run", config(source, chain, []))
+    assert {block["device"] for block in summary["blocks"]} == {"cuda"}

@@ -23,8 +23,9 @@ typedef struct {
   BoxcarNoise noise[BOXCAR_OCTAVES];
 } BoxcarRow;
 
+/// For one plane.
 typedef struct {
-  Boxcar self;
+  const Boxcar* self;
   BoxcarRow* rows;
   const int16_t* in;
   size_t stride;
@@ -33,6 +34,13 @@ typedef struct {
   float widest, dm, dm_step;
   int ended; ///< Samples by which the hop starts after the stream's end, if it does.
 } BoxcarJob;
+
+/// All planes go in one launch, since none has rows enough to fill a card.
+typedef struct {
+  Boxcar self;
+  BoxcarJob planes[WEIR_LEVELS];
+  int n_planes;
+} BoxcarHop;
 
 /// One octave of one tile: `count` sums of `span` samples each, with earlier ones before them.
 typedef struct {
@@ -53,8 +61,8 @@ WEIR_TEAM float box_sum(const float* x, int last, int width)
 /// What the zero-DM filter leaves of white noise in a boxcar.
 WEIR_TEAM float filtered_variance(const BoxcarJob* job, int row, int length)
 {
-  const float sweep = (job->dm + (float)row * job->dm_step) * job->self.search.core;
-  return job->self.search.band.zero_dm_removed
+  const float sweep = (job->dm + (float)row * job->dm_step) * job->self->search.core;
+  return job->self->search.band.zero_dm_removed
              ? weir_max(sweep / (sweep + (float)(length * job->thinning)), WEIR_LEAST_FILTERED)
              : 1;
 }
@@ -68,8 +76,8 @@ WEIR_TEAM float surely(float variance, float weight, float errors)
 /// Keeps the best of each patch, where that passes the trigger.
 WEIR_TEAM void record_peaks(const BoxcarJob* job, const Octave* octave, int width, float noise)
 {
-  const int hop = job->self.search.hop / job->thinning;
-  const int patch = WEIR_MAX(hop / job->self.cells, 1);
+  const int hop = job->self->search.hop / job->thinning;
+  const int patch = WEIR_MAX(hop / job->self->cells, 1);
   const int each = WEIR_MIN(WEIR_MAX(patch / octave->span, 1), octave->count);
   const float scale =
       1 / (noise * sqrtf((float)(width * octave->span) *
@@ -83,12 +91,12 @@ WEIR_TEAM void record_peaks(const BoxcarJob* job, const Octave* octave, int widt
       best = snr > most ? i : best;
       most = weir_max(most, snr);
     }
-    WeirPeak* const peak = job->peaks + (size_t)octave->row * (size_t)job->self.cells +
+    WeirPeak* const peak = job->peaks + (size_t)octave->row * (size_t)job->self->cells +
                            (octave->first + best * octave->span) / patch;
-    if (most >= job->self.search.trigger && most > peak->snr) {
+    if (most >= job->self->search.trigger && most > peak->snr) {
       const int start = octave->first + (best + 1 - width) * octave->span - WEIR_TRIAL_DELAY;
       const WeirPeak found = {most,
-                              (float)(start * job->thinning) - dm * job->self.search.marks[0],
+                              (float)(start * job->thinning) - dm * job->self->search.marks[0],
                               (float)(width * octave->span * job->thinning),
                               dm,
                               noise,
@@ -151,7 +159,7 @@ WEIR_TEAM void try_widths(const BoxcarJob* job, const Octave* octave, int narrow
     }
     most = weir_max(most, best);
   }
-  if (weir_team_max(most) < job->self.search.trigger) {
+  if (weir_team_max(most) < job->self->search.trigger) {
     return;
   }
   for (int width = narrowest; width <= 6 && (float)(width * octave->span) <= job->widest;
@@ -211,13 +219,13 @@ WEIR_TEAM void search_tile(const BoxcarJob* job, int index, int first, int tile,
 WEIR_TEAM void search_row(const BoxcarJob* job, int index)
 {
   WEIR_SHARED BoxcarRow row;
-  const int hop = job->self.search.hop / job->thinning;
+  const int hop = job->self->search.hop / job->thinning;
   const int tile = WEIR_MIN(hop, BOXCAR_TILE);
-  float* const peaks = &job->peaks[(size_t)index * (size_t)job->self.cells].snr;
-  WEIR_EACH_APART (i, job->self.cells * (int)(sizeof(WeirPeak) / sizeof(float))) {
+  float* const peaks = &job->peaks[(size_t)index * (size_t)job->self->cells].snr;
+  WEIR_EACH_APART (i, job->self->cells * (int)(sizeof(WeirPeak) / sizeof(float))) {
     peaks[i] = 0;
   }
-  if ((float)job->ended > (job->dm + (float)index * job->dm_step) * job->self.search.marks[0] +
+  if ((float)job->ended > (job->dm + (float)index * job->dm_step) * job->self->search.marks[0] +
                               (job->widest + 2 * WEIR_TRIAL_DELAY) * (float)job->thinning) {
     return;
   }
@@ -233,29 +241,43 @@ WEIR_TEAM void search_row(const BoxcarJob* job, int index)
     ((float*)&job->rows[index])[i] = ((const float*)&row)[i];
   }
 }
-WEIR_STEP(search_row, BoxcarJob, 64)
+
+WEIR_TEAM void search_trial(const BoxcarHop* hop, int trial)
+{
+  int plane = hop->n_planes - 1;
+  while (hop->planes[plane].first_trial > trial) {
+    --plane;
+  }
+  BoxcarJob job = hop->planes[plane];
+  job.self = &hop->self;
+  search_row(&job, trial - job.first_trial);
+}
+WEIR_STEP(search_trial, BoxcarHop, 64)
 
 static void boxcar_process(WeirInstance* self, const WeirFrame* in, WeirFrame* out)
 {
   const WeirSetup* const setup = self->setup;
-  BoxcarJob job = {*(const Boxcar*)setup->design};
-  job.peaks = (WeirPeak*)(void*)out->data[0];
+  BoxcarHop hop = {*(const Boxcar*)setup->design, {{NULL}}, (int)setup->in.n_planes};
+  WeirPeak* peaks = (WeirPeak*)(void*)out->data[0];
   for (size_t at = 0; at < in->steps; at += setup->hop) {
-    job.first_trial = 0;
-    job.ended = self->length > 0 ? (int)WEIR_MAX(in->first + (int64_t)at - self->length, 0) : 0;
+    int trials = 0;
     for (size_t p = 0; p < setup->in.n_planes; ++p) {
       const WeirPlane* const plane = &setup->in.planes[p];
-      job.rows = (BoxcarRow*)self->work + job.first_trial;
-      job.in = (const int16_t*)(void*)in->data[p] + at / plane->thinning;
-      job.stride = in->pitch[p] / sizeof(int16_t);
-      job.thinning = (int)plane->thinning;
-      job.widest = job.self.widest[p];
-      job.dm = (float)plane->axes[0].origin;
-      job.dm_step = (float)plane->axes[0].step;
-      WEIR_LAUNCH(search_row, self, &job, plane->axes[0].length);
-      job.first_trial += (int)plane->axes[0].length;
-      job.peaks += plane->axes[0].length * (size_t)job.self.cells;
+      BoxcarJob* const job = &hop.planes[p];
+      job->rows = (BoxcarRow*)self->work + trials;
+      job->in = (const int16_t*)(void*)in->data[p] + at / plane->thinning;
+      job->stride = in->pitch[p] / sizeof(int16_t);
+      job->peaks = peaks;
+      job->thinning = (int)plane->thinning;
+      job->first_trial = trials;
+      job->widest = hop.self.widest[p];
+      job->dm = (float)plane->axes[0].origin;
+      job->dm_step = (float)plane->axes[0].step;
+      job->ended = self->length > 0 ? (int)WEIR_MAX(in->first + (int64_t)at - self->length, 0) : 0;
+      trials += (int)plane->axes[0].length;
+      peaks += plane->axes[0].length * (size_t)hop.self.cells;
     }
+    WEIR_LAUNCH(search_trial, self, &hop, trials);
   }
 }
 

@@ -71,6 +71,30 @@ static void report(const WeirInstance* self, WeirReport* report)
   *report = (WeirReport){{{"trials", (double)trials}}};
 }
 
+/// Neighbouring rows have nearly the same terms, so they go a part at a time, which stays in the
+/// first cache.
+WEIR_TEAM void add_tile(const int16_t* (*rows)[TREE_FAN], int n_rows, int fan, int count,
+                        int16_t (*sums)[TREE_TILE])
+{
+  const int part = WEIR_MIN(count, 256);
+  for (int first = 0; first < count; first += part) {
+    for (int row = 0; row < n_rows; ++row) {
+      if (row < fan && first + part < count) {
+        weir_team_prefetch(rows[n_rows - 1][row] + first + part, 2 * part);
+      }
+      if (fan == TREE_FAN) {
+        add_rows(rows[row], TREE_FAN, first, part, sums[row]);
+      } else if (fan == 8) {
+        add_rows(rows[row], 8, first, part, sums[row]);
+      } else if (fan == 4) {
+        add_rows(rows[row], 4, first, part, sums[row]);
+      } else {
+        add_rows(rows[row], 2, first, part, sums[row]);
+      }
+    }
+  }
+}
+
 const WeirBlock weir_dedisperse_block = {
     .name = "dedisperse",
     .help = "Makes a time series for each DM of a plan, by a tree of sub-bands.",

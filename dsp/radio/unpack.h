@@ -3,7 +3,7 @@
 #ifndef WEIR_UNPACK_H
 #define WEIR_UNPACK_H
 
-#include "dsp/core/launch.h"
+#include "dsp/core/squad.h"
 #include "dsp/radio/unpack_sample.h"
 
 enum { UNPACK_WORDS = 16, UNPACK_STEPS = WEIR_EITHER(1024, 256) };
@@ -88,11 +88,11 @@ WEIR_TEAM void write_channel(const UnpackJob* job, const Tile* tile, int index, 
     end = part ? WEIR_MIN(first + part - (tile->step + first) % part, tile->height) : tile->height;
     if (field.right) { // Apart, so that the compiler knows that these are not floats.
       const Field whole = {field.left, field.right, field.bias, false};
-      WEIR_EACH_APART (t, end - first) {
+      WEIR_SQUAD_APART (t, end - first) {
         out[first + t] = base[first + t] + (unpack_value(whole, words[first + t]) * scale + offset);
       }
     } else {
-      WEIR_EACH_APART (t, end - first) {
+      WEIR_SQUAD_APART (t, end - first) {
         const float power =
             base[first + t] + (unpack_value(field, words[first + t]) * scale + offset);
         out[first + t] = fabsf(power) < 1e30F ? power : NAN;
@@ -115,7 +115,7 @@ WEIR_TEAM void unpack_tile(const UnpackJob* job, int item)
   for (; tile.polarisation < job->spectra.summed; ++tile.polarisation) {
     weir_team_sync();
     read_words(job, &tile);
-    for (int index = 0; index < tile.width; ++index) {
+    WEIR_EACH_SQUAD (index, tile.width) {
       write_channel(job, &tile, index, valid);
     }
   }

@@ -203,7 +203,7 @@ static void launch(WeirCard* card, void* graph)
 static void forget(WeirCard* card, void* graph)
 {
   use(card);
-  note(card, cudaGraphExecDestroy((cudaGraphExec_t)graph));
+  note(card, graph ? cudaGraphExecDestroy((cudaGraphExec_t)graph) : cudaSuccess);
 }
 
 static const WeirTwin* find_twin(const char* block)

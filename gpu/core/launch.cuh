@@ -14,9 +14,17 @@
 #define WEIR_AHEAD _Pragma("unroll 8")
 #define WEIR_EITHER(cpu, card) (card)
 
+/// A twin may first define how many teams must fit on a multiprocessor, which limits their
+/// registers.
+#ifdef WEIR_TEAMS_AT_ONCE
+#define WEIR_BOUNDS(lanes) __launch_bounds__(lanes, WEIR_TEAMS_AT_ONCE)
+#else
+#define WEIR_BOUNDS(lanes) __launch_bounds__(lanes)
+#endif
+
 #define WEIR_STEP(step, Job, lanes)                                                                \
   enum { step##_lanes = (lanes) };                                                                 \
-  static __global__ __launch_bounds__(lanes) void step##_kernel(const __grid_constant__ Job job)   \
+  static __global__ WEIR_BOUNDS(lanes) void step##_kernel(const __grid_constant__ Job job)         \
   {                                                                                                \
     __builtin_assume(blockDim.x == (lanes) && threadIdx.x < (lanes));                              \
     step(&job, (int)blockIdx.x);                                                                   \

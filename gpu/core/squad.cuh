@@ -9,6 +9,7 @@
   for (int index = threadIdx.x / WEIR_WARP; index < (count); index += blockDim.x / WEIR_WARP)
 #define WEIR_SQUAD_SUM(index, count, ...)                                                          \
   WEIR_AHEAD for (int index = threadIdx.x % WEIR_WARP; index < (count); index += WEIR_WARP)
+#define WEIR_SQUAD_APART WEIR_SQUAD_SUM
 #define WEIR_SQUAD_SUM_MAX WEIR_SQUAD_SUM
 
 WEIR_TEAM float weir_squad_sum(float value)

@@ -1,5 +1,5 @@
 // The twin of dsp/radio/unpack.c, whose steps it shares.
-#include "gpu/core/launch.cuh"
+#include "gpu/core/squad.cuh"
 
 #include "dsp/radio/unpack.h"
 

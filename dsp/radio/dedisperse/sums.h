@@ -5,14 +5,7 @@
 #include "dsp/core/launch.h"
 #include "dsp/radio/dedisperse/tree.h"
 
-/// Neighbouring rows have nearly the same terms, so the CPU takes them a part at a time, which
-/// stays in its first cache.
-enum {
-  TREE_TILE = WEIR_PAST_RUN,
-  TREE_FAN = WEIR_AT_ONCE,
-  TREE_ROWS = WEIR_EITHER(16, 8),
-  TREE_PART = WEIR_EITHER(256, TREE_TILE)
-};
+enum { TREE_TILE = WEIR_PAST_RUN, TREE_FAN = WEIR_AT_ONCE, TREE_ROWS = WEIR_EITHER(16, 8) };
 
 typedef struct {
   WeirSearch search;
@@ -65,6 +58,10 @@ WEIR_TEAM void add_rows(const int16_t* const* rows, int fan, int first, int coun
     sums[first + t] = weir_sum_rows(own, fan, t);
   }
 }
+
+/// Sums each row's terms. The CPU and the card each have their own way.
+WEIR_TEAM void add_tile(const int16_t* (*rows)[TREE_FAN], int n_rows, int fan, int count,
+                        int16_t (*sums)[TREE_TILE]);
 
 /// Shifts, ties going to the even number, and leaves room for the next sum.
 WEIR_TEAM void write_ring(const TreeJob* job, int row, int offset, int count, const int16_t* sums)
@@ -156,22 +153,8 @@ WEIR_TEAM void sum_tile(const TreeJob* job, int item)
         i % TREE_FAN < fan ? term_at(job, terms[i / TREE_FAN * fan + i % TREE_FAN], offset) : NULL;
   }
   weir_team_sync();
-  const int part = WEIR_MIN(count, TREE_PART);
-  for (int first = 0; fan <= TREE_FAN && first < count; first += part) {
-    for (int row = 0; row < n_rows; ++row) {
-      if (row < fan && first + part < count) {
-        weir_team_prefetch(rows[n_rows - 1][row] + first + part, 2 * part);
-      }
-      if (fan == TREE_FAN) {
-        add_rows(rows[row], TREE_FAN, first, part, sums[row]);
-      } else if (fan == 8) {
-        add_rows(rows[row], 8, first, part, sums[row]);
-      } else if (fan == 4) {
-        add_rows(rows[row], 4, first, part, sums[row]);
-      } else {
-        add_rows(rows[row], 2, first, part, sums[row]);
-      }
-    }
+  if (fan <= TREE_FAN) {
+    add_tile(rows, n_rows, fan, count, sums);
   }
   for (int row = 0; fan > TREE_FAN && row < n_rows; ++row) {
     add_many_rows(job, terms + (size_t)row * (size_t)fan, offset, count, rows[0], sums[row]);
