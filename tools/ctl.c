@@ -265,6 +265,11 @@ static WeirStatus run(const Arguments* arguments, WeirError* error)
   return status;
 }
 
+static const char* verb_name(size_t index)
+{
+  return index < WEIR_COUNT(verbs) ? verbs[index].name : NULL;
+}
+
 const Command ctl_command = {
     .name = "ctl",
     .usage = "VERB [OPERAND]...",
@@ -276,4 +281,5 @@ const Command ctl_command = {
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .run = run,
+    .operand = verb_name,
 };

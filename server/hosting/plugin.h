@@ -4,7 +4,12 @@
 
 #include "dsp/core/param.h"
 
-#include <lilv/lilv.h>
+#include <stdint.h>
+
+// As in lilv.h, which a build may lack.
+typedef struct LilvPluginImpl LilvPlugin;
+typedef struct LilvStateImpl LilvState;
+typedef struct LilvWorldImpl LilvWorld;
 
 /// Controls beyond this many have no key of their own.
 enum { WEIR_LV2_MOST_KEYS = WEIR_MAX_PARAMS - 10 };
