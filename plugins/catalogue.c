@@ -12,7 +12,9 @@ static const Control controls[N_CONTROLS] = {
     [SUPPRESS] = {"suppress", "Suppress residue", REBUILDS, .block = "aec",
                   .help = "Suppress what echo the linear stage leaves."},
     [MAX_DELAY_MS] = {"max_delay_ms", "Delay search", REBUILDS, 0, 2000, .block = "aec"},
-    [LOOKAHEAD_MS] = {"lookahead_ms", "Look-ahead", REBUILDS, 0, 500, .block = "aec"},
+    [LOOKAHEAD_MS] = {"lookahead_ms", "Look-ahead", REBUILDS | HELD, 0, 500, .block = "aec",
+                      .help = "How late the reference may be after its own echo. It adds as much "
+                              "latency, so a change holds from the next activation."},
     [DRIFT] = {"drift", "Follow drift", REBUILDS, .block = "aec"},
     [RUMBLE] = {"rumble", "Cut rumble", REBUILDS, .block = "aec"},
     [FREEZE] = {"freeze", "Freeze", TOGGLED, 0, 1, 0,
@@ -29,7 +31,7 @@ static const Control controls[N_CONTROLS] = {
     [DEVICE] = {"device", "Device", REBUILDS | WHOLE, DEVICE_AUTO, DEVICE_GPU, DEVICE_AUTO,
                 .help = "Where it runs. auto takes the GPU for heavy work that is faster there.",
                 .choices = LIST("auto", "CPU", "GPU")},
-    [PARTITION] = {"partition", "Partition", WHOLE | POWERS, 0, MOST_PERIOD, 0,
+    [PARTITION] = {"partition", "Partition", REBUILDS | HELD | WHOLE | POWERS, 0, MOST_PERIOD, 0,
                    .help = "Frames worked on at a time, which adds as much latency. auto follows "
                            "the host's block size. A change holds from the next activation.",
                    .choices =
@@ -42,11 +44,13 @@ static const Control controls[N_CONTROLS] = {
 
     [LATENCY] = {"latency", "Latency", WHOLE, 0, 1 << 20, 0, "samples", "From input to output.",
                  .designation = "latency"},
-    [STATUS] = {"status", "Status", WHOLE, 0, STATUS_GPU_LOST, 0,
+    [STATUS] = {"status", "Status", WHOLE, 0, STATUS_PENDING, 0,
                 .help = "The host's log has the details.",
                 .choices = LIST("running", "no file", "loading", "file or setting refused",
-                                "no GPU: on the CPU", "GPU lost")},
-    [LEVEL_IN_DB] = {"level_in_db", "Input level", 0, -90, 12, -90, "dB", "Peak of all inputs."},
+                                "no GPU: on the CPU", "GPU lost",
+                                "a change waits for the next activation")},
+    [LEVEL_IN_DB] = {"level_in_db", "Input level", 0, -90, 12, -90, "dB",
+                     "Peak of the main inputs."},
     [LEVEL_OUT_DB] = {"level_out_db", "Output level", 0, -90, 12, -90, "dB",
                       "Peak of all outputs."},
     [ERLE_DB] = {"erle_db", "Echo reduction", 0, 0, 80, 0, "dB", "Of the last moments."},
@@ -58,6 +62,8 @@ static const Control controls[N_CONTROLS] = {
     [MISSES] = {"misses", "Late partitions", WHOLE, 0, 10000, 0,
                 .help = "Those that were not ready in time."},
     [ON_GPU] = {"on_gpu", "On the GPU", TOGGLED, 0, 1, 0, .help = "Whether it runs there now."},
+    [LEVEL_REF_DB] = {"level_ref_db", "Side-chain level", 0, -90, 12, -90, "dB",
+                      "Peak of the reference. If it stays down, nothing is routed there."},
 };
 
 #define SHARED_CONTROLS                                                                            \
@@ -69,7 +75,8 @@ static const Family canceller = {
     "Takes out of the microphones whatever they picked up of the side chain: the echo of "
     "loudspeakers, or the bleed of another instrument.",
     (const ControlId[]){TAIL_MS, SUPPRESS, MAX_DELAY_MS, LOOKAHEAD_MS, DRIFT, RUMBLE, FREEZE,
-                        FORGET, ERLE_DB, DELAY_MS, DRIFT_PPM, SHARED_CONTROLS, N_CONTROLS}};
+                        FORGET, ERLE_DB, DELAY_MS, DRIFT_PPM, SHARED_CONTROLS, LEVEL_REF_DB,
+                        N_CONTROLS}};
 
 static const Family convolver = {
     CONVOLVER,

@@ -43,6 +43,7 @@ typedef enum {
   LOAD,
   MISSES,
   ON_GPU,
+  LEVEL_REF_DB,
   N_CONTROLS
 } ControlId;
 
@@ -54,7 +55,8 @@ typedef enum {
   STATUS_LOADING,
   STATUS_REFUSED,
   STATUS_NO_GPU,
-  STATUS_GPU_LOST
+  STATUS_GPU_LOST,
+  STATUS_PENDING
 } Status;
 
 enum {
@@ -64,6 +66,7 @@ enum {
   TRIGGER = 1U << 3,
   REBUILDS = 1U << 4, ///< A change builds the engine anew.
   POWERS = 1U << 5,   ///< The choices stand for 0, LEAST_PERIOD, twice that, and so on.
+  HELD = 1U << 6,     ///< It sets the latency, so a change waits for the next activation.
 };
 
 typedef struct {

@@ -28,7 +28,8 @@ typedef struct {
   Player player;
   Messages messages;
   Meters meters;
-  Settings settings; ///< As the ports have them.
+  Settings settings; ///< As the ports have them, but for changes that are held back, ...
+  bool holds_back;   ///< ... if there are any.
   Settings ordered;  ///< As the keeper has them.
   Order next;        ///< What is still to be asked of it, but for the settings.
   bool knows_priority;

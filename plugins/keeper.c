@@ -40,6 +40,26 @@ static void complain(Keeper* self, const WeirError* error, const char* outcome)
                 weir_printable(error->text, line, sizeof line), outcome);
 }
 
+static void pass_on(void* keeper, WeirLogLevel level, const char* line)
+{
+  Keeper* const self = keeper;
+  (level == WEIR_LOG_ERROR ? lv2_log_error : lv2_log_warning)(&self->log, "%s: %s\n",
+                                                              self->variant->name, line);
+}
+
+/// Takes the lock. What the engine says until `leave` goes to the host's log.
+static void enter(Keeper* self)
+{
+  pthread_mutex_lock(&self->lock);
+  weir_log_divert(pass_on, self);
+}
+
+static void leave(Keeper* self)
+{
+  weir_log_divert(NULL, NULL);
+  pthread_mutex_unlock(&self->lock);
+}
+
 static void free_retired(Keeper* self)
 {
   for (Rig** link = &self->rigs; *link;) {
@@ -120,6 +140,12 @@ static Brief brief_for(const Keeper* self, const Keepsake* keepsake)
   return brief;
 }
 
+/// A card that hangs would hold up the building of another engine, and the host with it.
+static void heed_card(Keeper* self)
+{
+  self->shuns_card |= self->rigs && rig_health(self->rigs).card_failed;
+}
+
 static WeirStatus build(Keeper* self, Keepsake* keepsake, WeirError* error)
 {
   const Brief brief = brief_for(self, keepsake);
@@ -171,9 +197,10 @@ static void rebuild(Keeper* self, bool must_go)
   }
 }
 
+/// What has been learned goes on to the new config's blocks, where it fits them.
 static bool change_file(Keeper* self, const char* path)
 {
-  Keepsake fresh = {0};
+  Keepsake fresh = {.learned = self->kept.learned};
   WeirError error;
   const WeirStatus status = !files_name(&fresh.files, path) ? weir_no_memory(&error)
                             : self->active                  ? build(self, &fresh, &error)
@@ -181,12 +208,11 @@ static bool change_file(Keeper* self, const char* path)
   note_outcome(self, status);
   if (status != WEIR_OK) {
     complain(self, &error, "it carries on as it was");
-    keepsake_clear(&fresh);
+    files_clear(&fresh.files);
     return false;
   }
-  keepsake_clear(&self->kept);
+  files_clear(&self->kept.files);
   self->kept = fresh;
-  self->restored = false;
   return true;
 }
 
@@ -199,25 +225,23 @@ static size_t period_for(const Keeper* self)
 
 static void obey(Keeper* self, const Order* order)
 {
-  bool stale = !self->rigs || order->forgets || order->leaves_card ||
-               settings_need_new_rig(&self->settings, &order->settings);
+  bool stale =
+      !self->rigs || order->forgets || settings_need_new_rig(&self->settings, &order->settings);
+  heed_card(self);
   self->shuns_card &= self->settings.values[DEVICE] == order->settings.values[DEVICE];
-  self->shuns_card |= order->leaves_card;
   self->settings = order->settings;
-  if (order->activates) {
-    stale |= self->period != period_for(self);
-    self->period = period_for(self);
-    self->active = true;
-  }
+  self->active |= order->activates;
+  const size_t period = self->period;
+  self->period = period_for(self);
   if (order->forgets) {
     free(self->kept.learned.data);
     self->kept.learned = (WeirBlob){0};
-  } else if (stale) {
+  } else if (stale || order->names_file) {
     keep_learned(self, self->restored ? settling_s : 0, order->waits);
   }
   const bool loaded = order->names_file && change_file(self, order->file);
   if (stale && !loaded) {
-    rebuild(self, order->activates || order->leaves_card);
+    rebuild(self, order->activates || period != self->period);
     self->refused |= order->names_file;
   }
   for (Rig* rig = self->rigs; rig; rig = rig->older) {
@@ -229,7 +253,7 @@ static void* keep(void* argument)
 {
   Keeper* const self = argument;
   while (!atomic_load(&self->closing)) {
-    pthread_mutex_lock(&self->lock);
+    enter(self);
     const bool asked = atomic_load(&self->busy);
     if (asked) {
       obey(self, &self->order);
@@ -244,7 +268,7 @@ static void* keep(void* argument)
       sem_post(&self->reply);
     }
     const double rest_s = self->active ? tick_s : 60;
-    pthread_mutex_unlock(&self->lock);
+    leave(self);
     weir_doze_until(&self->bell, weir_now() + rest_s);
   }
   return NULL;
@@ -281,7 +305,9 @@ void keeper_stop(Keeper* self)
   atomic_store(&self->closing, true);
   sem_post(&self->bell);
   pthread_join(self->thread, NULL);
+  enter(self);
   drop_rigs(self);
+  leave(self);
   keepsake_clear(&self->kept);
   sem_destroy(&self->reply);
   sem_destroy(&self->bell);
@@ -303,6 +329,7 @@ void keeper_await(Keeper* self)
 
 static void rest(Keeper* self)
 {
+  heed_card(self);
   keep_learned(self, 0, true);
   drop_rigs(self);
   self->active = false;
@@ -311,7 +338,7 @@ static void rest(Keeper* self)
 void keeper_activate(Keeper* self, const Settings* settings)
 {
   keeper_await(self);
-  pthread_mutex_lock(&self->lock);
+  enter(self);
   rest(self);
   self->earlier_misses = 0;
   self->settings = *settings;
@@ -319,30 +346,32 @@ void keeper_activate(Keeper* self, const Settings* settings)
   self->active = true;
   rebuild(self, true);
   publish(self);
-  pthread_mutex_unlock(&self->lock);
+  leave(self);
   sem_post(&self->bell);
 }
 
 void keeper_deactivate(Keeper* self)
 {
   keeper_await(self);
-  pthread_mutex_lock(&self->lock);
+  enter(self);
   publish(self);
   rest(self);
-  pthread_mutex_unlock(&self->lock);
+  leave(self);
 }
 
 void keeper_load(Keeper* self, const char* path)
 {
-  pthread_mutex_lock(&self->lock);
+  enter(self);
+  heed_card(self);
+  keep_learned(self, self->restored ? settling_s : 0, false);
   change_file(self, path);
   publish(self);
-  pthread_mutex_unlock(&self->lock);
+  leave(self);
 }
 
 bool keeper_save(Keeper* self, Keepsake* keepsake)
 {
-  pthread_mutex_lock(&self->lock);
+  enter(self);
   bool whole = files_copy(&keepsake->files, &self->kept.files);
   const WeirBlob* const earlier = &self->kept.learned;
   if (!fetch_learned(self, 0, false, &keepsake->learned) && earlier->size) {
@@ -352,20 +381,21 @@ bool keeper_save(Keeper* self, Keepsake* keepsake)
     }
     whole &= copy != NULL;
   }
-  pthread_mutex_unlock(&self->lock);
+  leave(self);
   return whole;
 }
 
 void keeper_restore(Keeper* self, Keepsake* keepsake)
 {
-  pthread_mutex_lock(&self->lock);
+  enter(self);
   keepsake_clear(&self->kept);
   self->kept = *keepsake;
   *keepsake = (Keepsake){0};
   self->restored = true;
   if (self->active) {
+    heed_card(self);
     rebuild(self, true);
     publish(self);
   }
-  pthread_mutex_unlock(&self->lock);
+  leave(self);
 }

@@ -16,7 +16,6 @@ typedef struct {
   bool activates; ///< These are the settings with which the activation begins.
   bool waits;     ///< `run` stands still until it is done.
   bool forgets;
-  bool leaves_card; ///< It has failed, and offline the CPU may take as long as it likes.
   bool names_file;
   char file[PATH_MAX];
 } Order;
@@ -53,7 +52,7 @@ typedef struct {
   Keepsake kept;   ///< The newest rig was built from this.
   bool restored;   ///< What it has learned comes from the host.
   bool refused;    ///< The last thing asked for.
-  bool shuns_card; ///< Until the device is chosen again.
+  bool shuns_card; ///< It has failed; until the device is chosen again.
   Rig* rigs;       ///< Newest first.
   uint64_t earlier_misses;
 } Keeper;

@@ -11,7 +11,7 @@ static const float floor_db = -90;
 
 void meters_reset(Meters* meters)
 {
-  *meters = (Meters){.in.db = floor_db, .out.db = floor_db};
+  *meters = (Meters){.in.db = floor_db, .ref.db = floor_db, .out.db = floor_db};
 }
 
 void level_listen(Level* level, const float* const* rows, size_t n_rows, size_t frames)
@@ -44,6 +44,7 @@ void meters_count(Meters* meters, size_t frames, double rate_hz, double busy_s)
     return;
   }
   read_level(&meters->in, seconds);
+  read_level(&meters->ref, seconds);
   read_level(&meters->out, seconds);
   meters->load_percent += (float)(fmin(seconds / load_memory_s, 1) *
                                   (100 * meters->busy_s / seconds - meters->load_percent));

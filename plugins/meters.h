@@ -12,7 +12,7 @@ typedef struct {
 } Level;
 
 typedef struct {
-  Level in, out;
+  Level in, ref, out;
   float load_percent;
   size_t frames; ///< Since the last reading, as is ...
   double busy_s; ///< ... this.

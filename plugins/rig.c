@@ -33,14 +33,17 @@ static WeirStatus start_engine(Rig* rig, const Brief* brief, const WeirBlob* lea
 {
   weir_pipeline_free(rig->engine);
   WEIR_TRY(weir_pipeline_new(&rig->recipe.config, NULL, false, &rig->engine, error));
-  weir_pipeline_introduce(rig->engine, brief->variant->name, NULL, NULL);
   WeirError why;
   if (learned->size && weir_pipeline_load(rig->engine, learned, &why) != WEIR_OK) {
-    weir_log(WEIR_LOG_WARNING, "%s: learning starts again: %s", brief->variant->name, why.text);
+    weir_log(WEIR_LOG_WARNING, "learning starts again: %s", why.text);
   }
   // A loop through a sound card takes a period each way, on top of the rings' one.
   const WeirSourceInfo source = {weir_audio_format(rig->recipe.inputs, brief->rate_hz),
-                                 brief->period, true, -1, .round_trip = 3 * brief->period};
+                                 brief->period,
+                                 true,
+                                 -1,
+                                 .round_trip = 3 * brief->period,
+                                 .exports = true};
   return weir_pipeline_go_live(rig->engine, &source, 0, error);
 }
 
@@ -69,7 +72,7 @@ static WeirStatus add_engine(Rig* rig, const Brief* brief, const WeirBlob* learn
     status = WEIR_OK;
   }
   WEIR_TRY(status);
-  if (rig_health(rig).on_gpu) {
+  if (rig_health(rig).on_gpu || rig_health(rig).card_failed) {
     stay_loaded();
   }
   rig->n_out = weir_pipeline_outputs(rig->engine);
@@ -163,29 +166,29 @@ void rig_attend(Rig* rig, int priority)
   weir_pipeline_attend(rig->engine);
 }
 
-static float figure(const json_t* status, const char* name)
+/// 0 if it is not known.
+static float figure(const WeirReport* report, const char* name)
 {
-  const json_t* const block = json_array_get(json_object_get(status, "blocks"), 0);
-  return (float)json_number_value(json_object_get(json_object_get(block, "figures"), name));
+  for (size_t i = 0; i < WEIR_MAX_FIGURES && report->figures[i].name; ++i) {
+    if (!strcmp(report->figures[i].name, name) && isfinite(report->figures[i].value)) {
+      return (float)report->figures[i].value;
+    }
+  }
+  return 0;
 }
 
 Health rig_health(Rig* rig)
 {
-  json_t* const status = rig->engine ? weir_pipeline_status(rig->engine) : NULL;
-  const char* const device = json_string_value(json_object_get(status, "device"));
-  const bool lost = json_is_true(json_object_get(status, "lost"));
-  const bool moved = rig->no_gpu || json_is_true(json_object_get(status, "failed_over"));
-  const Health health = {.status = rig->silent    ? STATUS_REFUSED
-                                   : !rig->engine ? STATUS_NO_FILE
-                                   : lost         ? STATUS_GPU_LOST
-                                   : moved        ? STATUS_NO_GPU
-                                                  : STATUS_RUNNING,
-                         .on_gpu = device && strcmp(device, "cpu") != 0 && !lost,
-                         .misses = (uint64_t)json_integer_value(
-                             json_object_get(json_object_get(status, "deadline"), "misses")),
-                         .erle_db = weir_max(figure(status, "recent_erle_db"), 0),
-                         .delay_ms = figure(status, "delay_ms"),
-                         .drift_ppm = figure(status, "drift_ppm")};
-  json_decref(status);
-  return health;
+  const WeirHealth engine = rig->engine ? weir_pipeline_health(rig->engine) : (WeirHealth){0};
+  return (Health){.status = rig->silent                         ? STATUS_REFUSED
+                            : !rig->engine                      ? STATUS_NO_FILE
+                            : engine.lost                       ? STATUS_GPU_LOST
+                            : rig->no_gpu || engine.failed_over ? STATUS_NO_GPU
+                                                                : STATUS_RUNNING,
+                  .on_gpu = engine.on_card && !engine.lost,
+                  .card_failed = engine.lost || engine.failed_over,
+                  .misses = engine.misses,
+                  .erle_db = weir_max(figure(&engine.report, "recent_erle_db"), 0),
+                  .delay_ms = figure(&engine.report, "delay_ms"),
+                  .drift_ppm = figure(&engine.report, "drift_ppm")};
 }

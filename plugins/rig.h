@@ -36,6 +36,7 @@ typedef struct Rig {
 typedef struct {
   Status status;
   bool on_gpu;
+  bool card_failed;
   uint64_t misses;
   float erle_db, delay_ms, drift_ppm;
 } Health;

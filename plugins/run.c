@@ -12,9 +12,16 @@ static void read_settings(Instance* self)
 {
   float* const values = self->settings.values;
   const bool was_forgetting = values[FORGET] != 0;
+  self->holds_back = false;
   for (ControlId id = 0; id < N_SETTINGS; ++id) {
-    if (self->controls[id] && *self->controls[id] != values[id]) {
-      values[id] = control_admit(&self->about[id], *self->controls[id]);
+    if (!self->controls[id] || *self->controls[id] == values[id]) {
+      continue;
+    }
+    const float value = control_admit(&self->about[id], *self->controls[id]);
+    if (control_traits(id) & HELD && self->player.started) {
+      self->holds_back |= value != values[id];
+    } else {
+      values[id] = value;
     }
   }
   // A trigger that was stored while pressed must not wipe the state that was stored with it.
@@ -67,11 +74,9 @@ static void place_order(Instance* self, bool offline)
   Order* const next = &self->next;
   Order* const order = &self->keeper.order;
   const float* const values = self->settings.values;
-  const bool begins = next->activates && (!self->player.playing ||
-                                          values[PARTITION] != self->ordered.values[PARTITION]);
-  const bool stranded = offline && atomic_load(&self->keeper.readings[STATUS]) == STATUS_GPU_LOST;
+  const bool begins = next->activates && !self->player.playing;
   const bool builds =
-      !self->player.incoming && (begins || stranded || next->forgets || next->names_file ||
+      !self->player.incoming && (begins || next->forgets || next->names_file ||
                                  settings_need_new_rig(&self->settings, &self->ordered));
   if (!builds && values[FREEZE] == self->ordered.values[FREEZE]) {
     next->activates = false;
@@ -79,7 +84,6 @@ static void place_order(Instance* self, bool offline)
   }
   self->ordered.values[FREEZE] = values[FREEZE];
   order->activates = builds && next->activates;
-  order->leaves_card = builds && stranded;
   order->forgets = builds && next->forgets;
   order->names_file = builds && next->names_file;
   if (order->names_file) {
@@ -130,17 +134,22 @@ static void write_messages(Instance* self)
 
 static float reading(Instance* self, ControlId id)
 {
+  const float kept = atomic_load_explicit(&self->keeper.readings[id], memory_order_relaxed);
   switch (id) {
+  case STATUS:
+    return kept == STATUS_RUNNING && self->holds_back ? STATUS_PENDING : kept;
   case LATENCY:
     return self->player.playing ? (float)self->player.playing->latency : 0;
   case LEVEL_IN_DB:
     return self->meters.in.db;
+  case LEVEL_REF_DB:
+    return self->meters.ref.db;
   case LEVEL_OUT_DB:
     return self->meters.out.db;
   case LOAD:
     return self->meters.load_percent;
   default:
-    return atomic_load_explicit(&self->keeper.readings[id], memory_order_relaxed);
+    return kept;
   }
 }
 
@@ -159,6 +168,7 @@ void instance_run(Instance* self, size_t frames)
                    enabled ? gain * values[DRY] : 1);
   const size_t channels = self->variant->channels;
   level_listen(&self->meters.in, self->in, channels, frames);
+  level_listen(&self->meters.ref, self->in + channels, self->layout.outputs - channels, frames);
   player_run(&self->player, self->in, self->out, frames, offline);
   level_listen(&self->meters.out, (const float* const*)self->out, channels, frames);
 

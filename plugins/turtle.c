@@ -92,7 +92,7 @@ static void print_control(const Variant* variant, size_t index, ControlId id)
                   {WHOLE, "lv2:integer"},
                   {LOGARITHMIC, "pprops:logarithmic"},
                   {TRIGGER, "pprops:trigger"},
-                  {REBUILDS | POWERS, "pprops:expensive , pprops:notAutomatic"}};
+                  {REBUILDS, "pprops:expensive , pprops:notAutomatic"}};
   const Control control = control_describe(id);
   open_port(index, "lv2:ControlPort", id < N_SETTINGS, control.symbol, control.name);
   printf("    rdfs:comment \"\"\"%s\"\"\" ;\n", control.help);

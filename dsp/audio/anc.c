@@ -8,6 +8,7 @@
 #include "dsp/audio/adaptive/loop.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
   REF,
@@ -185,13 +186,59 @@ static void report(const WeirInstance* self, WeirReport* report)
       {{"reduction_db", 10 * log10(natural / p->slow_error)}, {"guard_trips", p->trips}},
       p->strikes >= GUARD_MOST_STRIKES
           ? "the loop keeps diverging, so the guard has silenced the loudspeakers; check their "
-            "wiring and measure the paths again"
+            "wiring and measure the paths again, or reset the block"
+      : p->barred
+          ? "the loop diverged, so the guard has silenced the loudspeakers until the block is "
+            "thawed; its filters are kept"
       : p->strikes ? "the loop diverged, so the guard faded the output and began again more slowly"
       : p->powers[CONTROL_CLIPPED] > least_clipped * (float)c.speakers
           ? "the output is at its limit; if the noise has grown, check the loudspeakers' wiring "
             "and "
             "measure the paths again"
           : NULL};
+}
+
+/// Follows the filters in saved state, so that no new instance undoes what the guard has done.
+typedef struct {
+  char magic[8];
+  int32_t trips, strikes, barred, wiping;
+} Verdict;
+
+static const char verdict_magic[8] = "weir.grd";
+
+static WeirStatus save(const WeirInstance* self, WeirBlob* blob, WeirError* error)
+{
+  const ControlProgress* const p = weir_controller_of(self).progress;
+  Verdict verdict = {"", p->trips, p->strikes, p->barred, p->wiping};
+  memcpy(verdict.magic, verdict_magic, sizeof verdict.magic);
+  WEIR_TRY(weir_loop_save(self, blob, error));
+  char* const longer = realloc(blob->data, blob->size + sizeof verdict);
+  if (!longer) {
+    return weir_no_memory(error);
+  }
+  memcpy(longer + blob->size, &verdict, sizeof verdict);
+  *blob = (WeirBlob){longer, blob->size + sizeof verdict};
+  return WEIR_OK;
+}
+
+static WeirStatus load(WeirInstance* self, const WeirBlob* blob, WeirError* error)
+{
+  Verdict verdict = {0};
+  const WeirBlob filters = {blob->data, blob->size - WEIR_MIN(blob->size, sizeof verdict)};
+  memcpy(&verdict, (const char*)blob->data + filters.size, blob->size - filters.size);
+  if (memcmp(verdict.magic, verdict_magic, sizeof verdict.magic) != 0 || verdict.strikes < 0 ||
+      verdict.strikes > GUARD_MOST_STRIKES || verdict.trips < 0 || verdict.trips > INT32_MAX / 2) {
+    return weir_refuse(error, "the state is not that of an anc block, or is damaged or cut short");
+  }
+  WEIR_TRY(weir_loop_load(self, &filters, error));
+  const Controller c = weir_controller_of(self);
+  if (c.guarded) {
+    c.progress->trips = verdict.trips;
+    c.progress->strikes = verdict.strikes;
+    c.progress->barred = verdict.barred != 0;
+    c.progress->wiping = verdict.wiping != 0;
+  }
+  return WEIR_OK;
 }
 
 const WeirBlock weir_anc_block = {
@@ -206,8 +253,8 @@ const WeirBlock weir_anc_block = {
     .destroy = weir_crew_destroy,
     .reset = weir_loop_reset,
     .process = weir_loop_process,
-    .save = weir_loop_save,
-    .load = weir_loop_load,
+    .save = save,
+    .load = load,
     .report = report,
     .close_loop = close_loop,
 };

@@ -12,6 +12,8 @@ enum { IR, LAYOUT, FROM, TO, WET, DRY, PREDELAY_MS, NORMALISE, FADE_MS, RESERVE_
 enum { MATRIX, PARALLEL };
 enum { AS_GIVEN, BY_ENERGY, BY_PEAK };
 
+static const double glide_ms = 20;
+
 static const WeirParam params[] = {
     [IR] = {"ir", WEIR_PARAM_DATA, NULL,
             "The filters: sound files, raw or text coefficients, or a jconvolver config. Several "
@@ -24,9 +26,9 @@ static const WeirParam params[] = {
     [FROM] = {"from", WEIR_PARAM_CHANNELS, "", "For a sparse matrix: each filter's input ..."},
     [TO] = {"to", WEIR_PARAM_CHANNELS, "", "... and its output."},
     [WET] = {"wet", WEIR_PARAM_REAL, "1", "Gain of the filtered sound.", .low = -1e3, .high = 1e3,
-             .live = WEIR_LIVE_FADED},
+             .live = WEIR_LIVE_AT_ONCE},
     [DRY] = {"dry", WEIR_PARAM_REAL, "0", "Gain of the input, added to the output.", .low = -1e3,
-             .high = 1e3, .live = WEIR_LIVE_FADED},
+             .high = 1e3, .live = WEIR_LIVE_AT_ONCE},
     [PREDELAY_MS] = {"predelay_ms", WEIR_PARAM_REAL, "0", "Delay of the filtered sound.", "ms",
                      .low = 0, .high = 10000, .live = WEIR_LIVE_FADED},
     [NORMALISE] = {"normalise", WEIR_PARAM_CHOICE, "off",
@@ -139,6 +141,7 @@ static void set_sizes(WeirSetup* setup, ConvolveDesign* design)
   design->scale = normalising_scale(design, (int)values[NORMALISE].number);
   c->capacity = (int)WEIR_MAX(design->length, design->predelay + samples_of(setup, reserve_ms));
   c->fade = (int)WEIR_MAX(samples_of(setup, values[FADE_MS].number), 1);
+  c->glide = (int)samples_of(setup, glide_ms);
   weir_convolve_plan_ladder(design, setup->period);
 
   WeirLayout layout = {0};

@@ -272,7 +272,8 @@ static WeirStatus update(WeirInstance* self, const WeirSetup* fresh, bool* taken
 
 static void process(WeirInstance* self, const WeirFrame* in, WeirFrame* out)
 {
-  const Convolver* const c = &((const Context*)self->context)->convolver;
+  Convolver* const c = &((Context*)self->context)->convolver;
+  convolver_retune(c, self->setup);
   convolve_run(Crew{weir_stream(self), (size_t)c->bins, NULL, true}, c, audio_io(in, out));
 }
 

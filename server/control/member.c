@@ -70,12 +70,9 @@ WeirStatus member_await(Member* member, WeirError* error)
        waits && !member->finished && !weir_pipeline_is_ready(member->pipeline);) {
     weir_sleep_until(weir_now() + 0.002);
     const double waited_s = weir_now() - start_s;
-    // A source may be silent for any time, but one whose chain is built should soon get going. The
-    // status is held up while that is being built.
-    json_t* const status =
-        waited_s > most_waiting_s ? weir_pipeline_status(member->pipeline) : NULL;
-    waits = waited_s <= most_waiting_s || (status && waited_s < most_stopping_s);
-    json_decref(status);
+    // A source may be silent for any time, but one whose chain is built should soon get going.
+    waits = waited_s <= most_waiting_s ||
+            (weir_pipeline_health(member->pipeline).is_built && waited_s < most_stopping_s);
   }
   if (!member->finished || member->status == WEIR_OK) {
     return WEIR_OK;
@@ -243,15 +240,6 @@ WeirStatus member_reload(Member* member, bool* restarted, WeirError* error)
   return status;
 }
 
-static bool has_lost_its_card(const Member* member)
-{
-  json_t* const status = weir_pipeline_status(member->pipeline);
-  const bool has_lost = json_is_true(json_object_get(status, "failed_over")) ||
-                        json_is_true(json_object_get(status, "lost"));
-  json_decref(status);
-  return has_lost;
-}
-
 WeirStatus member_move(Member* member, const char* device, bool* restarted, WeirError* error)
 {
   pthread_mutex_lock(&member->changing);
@@ -263,7 +251,8 @@ WeirStatus member_move(Member* member, const char* device, bool* restarted, Weir
   status = status == WEIR_OK && weir_device_choose(device, &card, &info, error) != WEIR_OK
                ? WEIR_BAD_INPUT
                : status;
-  if (status == WEIR_OK && card.backend && has_lost_its_card(member)) {
+  const WeirHealth health = weir_pipeline_health(member->pipeline);
+  if (status == WEIR_OK && card.backend && (health.failed_over || health.lost)) {
     status =
         weir_fail(error, "the card has failed, and cannot be used until the server is restarted");
   }

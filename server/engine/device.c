@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <link.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -11,6 +12,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+static const char library_name[] = "libweir-cuda.so";
 static const WeirBackend* loaded;
 static WeirError load_error;
 
@@ -31,17 +33,27 @@ WeirStatus weir_device_parse(const char* text, WeirDeviceKind* kind, int* index,
   return found < 0 ? WEIR_BAD_INPUT : WEIR_OK;
 }
 
-/// The library in ../lib from the program if it is there, else its bare name for the loader to
-/// seek.
-static const char* default_library(char* path, size_t size)
+/// Whether the back end is in `folder`, which is relative to the folder of the file in `path`.
+/// `path` then names it.
+static bool is_near(char path[PATH_MAX], const char* folder)
 {
-  static const char name[] = "libweir-cuda.so";
-  const ssize_t length = readlink("/proc/self/exe", path, size - sizeof name - sizeof "/../lib/");
-  char* const slash = length > 0 ? memrchr(path, '/', (size_t)length) : NULL;
-  if (slash) {
-    snprintf(slash, size - (size_t)(slash - path), "/../lib/%s", name);
-  }
-  return slash && !access(path, F_OK) ? path : name;
+  char* const slash = strrchr(path, '/');
+  const int room = slash ? (int)(path + PATH_MAX - slash) : 0;
+  return slash && snprintf(slash, (size_t)room, "/%s%s", folder, library_name) < room &&
+         !access(path, F_OK);
+}
+
+/// Beside the shared library that holds this code, since a plugin's host may sit beside another
+/// release; else in ../lib from the program; else wherever the loader finds it.
+static const char* default_library(char path[PATH_MAX])
+{
+  Dl_info own;
+  struct link_map* object = NULL;
+  const bool is_known = dladdr1(library_name, &own, (void**)&object, RTLD_DL_LINKMAP);
+  snprintf(path, PATH_MAX, "%s", is_known ? object->l_name : "");
+  return is_near(path, "") || (realpath("/proc/self/exe", path) && is_near(path, "../lib/"))
+             ? path
+             : library_name;
 }
 
 // Never unloaded: the CUDA runtime keeps threads of its own.
@@ -49,7 +61,7 @@ static void load(void)
 {
   char path[PATH_MAX];
   const char* const chosen = getenv("WEIR_CUDA_LIBRARY");
-  void* const library = dlopen(chosen ? chosen : default_library(path, sizeof path), RTLD_NOW);
+  void* const library = dlopen(chosen ? chosen : default_library(path), RTLD_NOW);
   const WeirBackend* const backend = library ? dlsym(library, "weir_backend") : NULL;
   if (!backend) {
     weir_error_set(&load_error, "the CUDA back end did not load (%s)", dlerror());

@@ -13,6 +13,15 @@
 /// A chain that loads the CPU more than this could overrun the callback, so it gets a worker.
 static const double most_load_in_callback = 0.5;
 
+/// Runs in this process that have a worker: a DAW may hold dozens.
+static atomic_size_t n_working;
+
+bool live_may_spin(const WeirLive* live)
+{
+  // Each takes a processor for its worker and one for its callback, and two are left for the rest.
+  return 2 * atomic_load_explicit(&n_working, memory_order_relaxed) + 2 <= live->processors;
+}
+
 WeirLiveOptions weir_live_options(const WeirConfig* config)
 {
   const WeirValue* const values = config->top.values;
@@ -94,6 +103,7 @@ static bool allocate(WeirLive* live)
 static bool start_thread(Lane* lane, void* (*body)(void*))
 {
   lane->has_thread = !pthread_create(&lane->thread, NULL, body, lane);
+  n_working += lane->has_thread && body == live_work;
   return lane->has_thread;
 }
 
@@ -125,7 +135,8 @@ WeirStatus weir_live_start(const WeirPlacement* placement, const WeirLiveOptions
       .period_s = (double)plan->period / plan->streams[0].format.rate_hz,
       .cpu_load = placement->cpu_load,
       .n_outputs = weir_live_outputs(plan),
-      .spin = weir_processors() >= 4,
+      .processors = weir_processors(),
+      .standby_lags = placement->standby_lags,
       .lanes = {{.live = live, .chain = placement->chain, .queued = plan->buffering},
                 {.live = live, .chain = placement->standby, .queued = plan->buffering}},
       .disruption_s = -1,
@@ -174,7 +185,8 @@ bool weir_live_card_failed(const WeirLive* live)
 size_t weir_live_chains(const WeirLive* live, WeirChain* chains[2])
 {
   size_t count = 0;
-  for (int lane = weir_live_card_failed(live); lane <= LANE_STANDBY; ++lane) {
+  const bool failed = weir_live_card_failed(live);
+  for (int lane = failed; lane <= LANE_STANDBY && (!failed || live_is_covered(live)); ++lane) {
     chains[count] = live->lanes[lane].chain;
     count += chains[count] != NULL;
   }
@@ -199,7 +211,8 @@ void weir_live_report(WeirLive* live)
     live->told_warning = warning;
   }
   const bool stalled = atomic_load(&live->stalled);
-  if (stalled != live->told_stall) {
+  const bool moved = atomic_load(&live->active) == LANE_STANDBY;
+  if (stalled != live->told_stall && !moved) {
     weir_log(
         WEIR_LOG_WARNING,
         stalled
@@ -207,7 +220,6 @@ void weir_live_report(WeirLive* live)
             : "the card answers again");
     live->told_stall = stalled;
   }
-  const bool moved = atomic_load(&live->active) == LANE_STANDBY;
   if (live->told_failure || !(moved || live_is_lost(live))) {
     return;
   }
@@ -244,6 +256,7 @@ bool weir_live_stop(WeirLive* live, int64_t* next, WeirChain** newest)
   atomic_store(&live->closing, true);
   join(&live->lanes[LANE_STANDBY]);
   const bool joined = join(&live->lanes[LANE_FIRST]);
+  n_working -= live->lanes[LANE_FIRST].has_thread;
   weir_live_report(live);
 
   const int active = atomic_load(&live->active);

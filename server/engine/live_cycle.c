@@ -12,7 +12,8 @@ static bool await_result(WeirLive* live, int64_t period, double deadline, bool p
 {
   while (atomic_load(&live->done) <= period) {
     const double now = weir_now();
-    if (now >= deadline || live_is_lost(live) || atomic_load(&live->stalled)) {
+    const bool failed = atomic_load(&live->faulted) || atomic_load(&live->stalled);
+    if (now >= deadline || (failed && !live_is_covered(live))) {
       return false;
     }
     if (!poll) {
@@ -106,7 +107,7 @@ void weir_live_play(WeirLive* live, float* const* out, bool offline)
   const bool patient = offline || live->options.waits;
   const double share = live->role == WEIR_WARMING ? 0 : live->options.wait_share;
   const double deadline = patient ? INFINITY : start + share * live->period_s;
-  const bool ready = await_result(live, due, deadline, live->spin && !patient);
+  const bool ready = await_result(live, due, deadline, live_may_spin(live) && !patient);
   if (live->role != WEIR_WARMING) {
     play(live, period, ready ? live_result(live, due) : NULL, out);
   }

@@ -49,7 +49,8 @@ struct WeirLive {
   double period_s;
   double cpu_load;
   size_t n_outputs;
-  bool spin; ///< There are processors enough to wait by polling, which wakes far sooner.
+  size_t processors;
+  bool standby_lags;
 
   WeirHistory* inputs; ///< A step is a whole period, so that handing one over is a single copy.
   WeirFrame results[RESULT_PERIODS]; ///< Used in turn.
@@ -64,7 +65,7 @@ struct WeirLive {
   pthread_mutex_t publishing; ///< Between the two workers only.
   atomic_bool closing;
   atomic_bool offline;
-  atomic_bool stalled; ///< The card is silent now, and there is no standby.
+  atomic_bool stalled; ///< The card is silent now, and nothing stands in for it.
   atomic_bool faulted;
   WeirError fault;             ///< Written before `faulted`.
   _Atomic double disruption_s; ///< Negative for none.
@@ -99,10 +100,20 @@ static inline WeirFrame live_as_step(const WeirFrame* frame, int64_t period)
   return (WeirFrame){.data = {frame->data[0]}, .steps = 1, .first = period};
 }
 
+/// Whether the standby has taken over, or would if the card failed now.
+static inline bool live_is_covered(const WeirLive* live)
+{
+  return live->lanes[LANE_STANDBY].chain && (!live->standby_lags || atomic_load(&live->offline) ||
+                                             atomic_load(&live->active) == LANE_STANDBY);
+}
+
 static inline bool live_is_lost(const WeirLive* live)
 {
-  return atomic_load(&live->faulted) && !live->lanes[LANE_STANDBY].chain;
+  return atomic_load(&live->faulted) && !live_is_covered(live);
 }
+
+/// Whether there are processors enough to wait by polling, which wakes far sooner.
+bool live_may_spin(const WeirLive* live);
 
 /// Times the periods that have finished, and any that is about to leave the ring unfinished.
 void live_record_times(WeirLive* live, int64_t period, bool just_played);

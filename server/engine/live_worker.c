@@ -158,14 +158,15 @@ static bool await_input(Lane* lane)
   WeirLive* const live = lane->live;
   const double due =
       lane->next ? atomic_load(&live_ticket(live, lane->next - 1)->posted_s) + live->period_s : 0;
-  const double margin_s = live->spin ? 400e-6 : 0;
+  const bool spins = live_may_spin(live);
+  const double margin_s = spins ? 400e-6 : 0;
   while (atomic_load(&live->posted) <= lane->next) {
     const double now = weir_now();
     if (atomic_load(&live->closing)) {
       return false;
     }
     if (!serve_lookout(lane) && (now < due - margin_s || now > due + margin_s)) {
-      weir_doze_until(&lane->bell, live->spin && now < due ? due - margin_s : now + 1);
+      weir_doze_until(&lane->bell, spins && now < due ? due - margin_s : now + 1);
     }
   }
   return true;
@@ -207,23 +208,26 @@ static bool await_failure(Lane* lane)
   const double poll_s = live->options.stall_s / 8;
   int64_t seen = -1;
   int silent_polls = 0;
-  while (!atomic_load(&live->faulted)) {
-    if (atomic_load(&live->closing)) {
+  for (;;) {
+    const bool faulted = atomic_load(&live->faulted);
+    if (faulted && live_is_covered(live)) {
+      return true;
+    }
+    if (atomic_load(&live->closing) || (faulted && !lane->chain)) {
       return false;
     }
     // Counted in polls, not by the clock, so that a pause of the whole process is not a stall.
     const int64_t done = atomic_load(&live->done);
     silent_polls = done == seen && atomic_load(&live->posted) > done ? silent_polls + 1 : 0;
     const double patience_s = atomic_load(&live->offline) ? live->options.offline_stall_s : 0;
-    const bool stalled = silent_polls > 8 && silent_polls * poll_s > patience_s;
-    if (stalled && lane->chain) {
-      break;
+    const bool stalled = !faulted && silent_polls > 8 && silent_polls * poll_s > patience_s;
+    if (stalled && live_is_covered(live)) {
+      return true;
     }
     atomic_store(&live->stalled, stalled);
     seen = done;
     weir_doze_until(&lane->bell, weir_now() + poll_s);
   }
-  return lane->chain != NULL;
 }
 
 void* live_stand_by(void* lane_pointer)
@@ -236,6 +240,7 @@ void* live_stand_by(void* lane_pointer)
   pthread_mutex_lock(&live->publishing);
   atomic_store(&live->active, LANE_STANDBY);
   pthread_mutex_unlock(&live->publishing);
+  atomic_store(&live->stalled, false);
 
   // If the snapshot cannot be moved, starting afresh is still better than no chain at all.
   WeirError ignored;

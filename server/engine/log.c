@@ -9,6 +9,14 @@ void (*weir_log_listener)(WeirLogLevel level, const char* subject, const char* t
 bool weir_log_for_journal;
 
 static _Thread_local const char* about;
+static _Thread_local WeirLogOutlet* outlet;
+static _Thread_local void* outlet_context;
+
+void weir_log_divert(WeirLogOutlet* to, void* context)
+{
+  outlet = to;
+  outlet_context = context;
+}
 
 const char* weir_log_about(const char* subject)
 {
@@ -70,6 +78,10 @@ void weir_log(WeirLogLevel level, const char* format, ...)
   vsnprintf(text, sizeof text, format, args);
   va_end(args);
   weir_printable(text, line, sizeof line);
+  if (outlet) {
+    outlet(outlet_context, level, line);
+    return;
+  }
   fprintf(stderr, "%s%s%s%s\n", (weir_log_for_journal ? priorities : prefixes)[level],
           about ? about : "", about ? ": " : "", line);
   if (weir_log_listener) {

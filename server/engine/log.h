@@ -20,6 +20,11 @@ extern bool weir_log_for_journal;
 /// was.
 const char* weir_log_about(const char* subject);
 
+typedef void WeirLogOutlet(void* context, WeirLogLevel level, const char* line);
+
+/// Sends this thread's lines there in place of standard error, or with NULL no longer.
+void weir_log_divert(WeirLogOutlet* to, void* context);
+
 /// One line, whatever the arguments hold.
 void weir_log(WeirLogLevel level, const char* format, ...) __attribute__((format(printf, 2, 3)));
 

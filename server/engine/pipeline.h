@@ -18,6 +18,7 @@ typedef struct {
   int64_t length;    ///< Steps; −1 if unknown.
   const char* note;  ///< How the above was found, if it is only a guess.
   size_t round_trip; ///< Live: steps from an output back to an input, by the driver's account.
+  bool exports;      ///< Live: its offline cycles must not be lost, even if a card is.
 } WeirSourceInfo;
 
 /// Runs a config until its input ends or `stop` is set. On success, and after a live run that got

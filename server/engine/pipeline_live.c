@@ -26,7 +26,7 @@ WeirStatus pipeline_start_live(WeirPipeline* self, WeirRevision* revision, WeirO
 {
   const WeirPlacement* const placement = &revision->placement;
   const bool on_card = weir_chain_on_card(placement->chain);
-  if (on_card && !placement->standby) {
+  if (on_card && (!placement->standby || placement->standby_lags)) {
     weir_log(WEIR_LOG_INFO,
              "the CPU would take %.0f%% of real time, so it cannot stand in for the card",
              100 * placement->cpu_load);

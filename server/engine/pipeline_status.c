@@ -32,41 +32,66 @@ static json_t* describe_counters(WeirPipeline* self)
   return counters;
 }
 
-static json_t* describe_live(const WeirPipeline* self, bool card_failed, bool has_chain)
+static WeirHealth health_of(const WeirPipeline* self, const WeirChain** chain)
+{
+  const WeirRevision* const revision = self->current;
+  WeirChain* chains[2];
+  const bool has_chain = weir_revision_chains(revision, chains) > 0;
+  const bool card_failed = revision->live && weir_live_card_failed(revision->live);
+  *chain = has_chain ? chains[0] : revision->newest;
+  return (WeirHealth){.is_built = true,
+                      .on_card = weir_chain_on_card(*chain),
+                      .failed_over = self->record.failed_over || (card_failed && has_chain),
+                      .lost = self->record.lost || !has_chain,
+                      .misses = self->record.timings.misses};
+}
+
+WeirHealth weir_pipeline_health(WeirPipeline* self)
+{
+  WeirHealth health = {0};
+  const WeirChain* chain = NULL;
+  pthread_mutex_lock(&self->care);
+  if (self->current && self->outlets) {
+    health = health_of(self, &chain);
+  }
+  if (chain && self->current->plan->n_stages) {
+    health.report = weir_lookout_report(self->current->lookout, 0);
+  }
+  pthread_mutex_unlock(&self->care);
+  return health;
+}
+
+static json_t* describe_live(const WeirPipeline* self, const WeirHealth* health)
 {
   const WeirLiveRecord* const record = &self->record;
   const double period_s = (double)self->source.period / self->source.format.rate_hz;
   return json_pack("{so sf sf sf sI sI sb sb}", "deadline", weir_timings_json(&record->timings),
                    "period_us", 1e6 * period_s, "load", record->timings.recent_s / period_s,
                    "busy_s", (double)record->timings.total_s, "xruns", (json_int_t)self->xruns,
-                   "gaps", (json_int_t)record->gaps, "failed_over",
-                   record->failed_over || (card_failed && has_chain), "lost",
-                   record->lost || !has_chain);
+                   "gaps", (json_int_t)record->gaps, "failed_over", health->failed_over, "lost",
+                   health->lost);
 }
 
 json_t* pipeline_summary(WeirPipeline* self)
 {
   const WeirRevision* const revision = self->current;
   const bool live = self->source.live;
-  WeirChain* chains[2];
-  const bool has_chain = weir_revision_chains(revision, chains) > 0;
-  const WeirChain* const chain = has_chain ? chains[0] : revision->newest;
+  const WeirChain* chain = NULL;
+  const WeirHealth health = health_of(self, &chain);
   json_t* const summary = weir_describe_plan(revision->plan, chain, revision->lookout,
                                              live ? self->latency : revision->plan->latency);
   json_object_update_new(summary, weir_outlets_json(self->outlets));
   json_object_update_new(
       summary,
       json_pack("{ss so sI sI sf so sI sI sI}", "device",
-                weir_chain_on_card(chain) ? revision->placement.device : "cpu", "device_reason",
+                health.on_card ? revision->placement.device : "cpu", "device_reason",
                 weir_json_text(revision->placement.reason), "card_bytes",
                 (json_int_t)weir_chain_card_bytes(chain), "frames", (json_int_t)self->frames,
                 "elapsed_s", (self->ended ? self->ended_s : weir_now()) - self->began_s, "counters",
                 describe_counters(self), "reloads", (json_int_t)self->reloads, "saves",
                 (json_int_t)self->saves, "failed_saves", (json_int_t)self->failed_saves));
   if (live) {
-    json_object_update_new(
-        summary,
-        describe_live(self, revision->live && weir_live_card_failed(revision->live), has_chain));
+    json_object_update_new(summary, describe_live(self, &health));
   } else if (self->ended) {
     json_object_set_new(summary, "streaming_s", json_real(self->streaming_s));
   }

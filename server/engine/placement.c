@@ -57,10 +57,13 @@ static WeirStatus build_and_time(const WeirPlan* plan, const WeirPlacementReques
 }
 
 /// Makes a chain on a card the choice. The CPU chain, if there is one, stands by or goes.
-static void choose_card(WeirPlacement* placement, WeirChain* chain, int index, bool live)
+static void choose_card(WeirPlacement* placement, WeirChain* chain, int index,
+                        const WeirPlacementRequest* request)
 {
-  if (live && placement->cpu_load < heavy_load && weir_chain_on_card(chain)) {
+  const bool lags = placement->cpu_load >= heavy_load;
+  if (request->live && (!lags || request->may_go_offline) && weir_chain_on_card(chain)) {
     placement->standby = placement->chain;
+    placement->standby_lags = lags;
   } else {
     weir_chain_free(placement->chain);
   }
@@ -89,7 +92,7 @@ static WeirStatus place_on_card(const WeirPlan* plan, const WeirPlacementRequest
     weir_chain_free(chain);
     return status;
   }
-  choose_card(placement, chain, device.index, request->live);
+  choose_card(placement, chain, device.index, request);
   snprintf(placement->reason, sizeof placement->reason, "%s",
            weir_chain_on_card(chain) ? info.name : "no block of this chain runs on a card");
   return WEIR_OK;
@@ -128,7 +131,7 @@ static WeirStatus place_by_timing(const WeirPlan* plan, const WeirPlacementReque
   } else {
     snprintf(more, room, " and %s %.3g%%", info.name, 100 * load);
     if (load < cpu_load) {
-      choose_card(placement, chain, 0, request->live);
+      choose_card(placement, chain, 0, request);
       return WEIR_OK;
     }
   }
@@ -152,7 +155,7 @@ static WeirStatus place_by_estimate(const WeirPlan* plan, const WeirPlacementReq
              build_and_time(plan, request, device, &chain, NULL, &why_not) != WEIR_OK) {
     snprintf(placement->reason, sizeof placement->reason, "no card can be used: %s", why_not.text);
   } else {
-    choose_card(placement, chain, 0, false);
+    choose_card(placement, chain, 0, request);
     snprintf(placement->reason, sizeof placement->reason,
              "%s; one core would take about %.2g%% of real time", info.name, 100 * plan->cpu_load);
     return WEIR_OK;

@@ -50,7 +50,8 @@ WeirStatus weir_revision_place(WeirRevision* self, const WeirSourceInfo* source,
   }
   const WeirPlacementRequest request = {
       device, self->pool, source->live,
-      source->length < 0 ? INFINITY : (double)source->length / source->format.rate_hz};
+      source->length < 0 ? INFINITY : (double)source->length / source->format.rate_hz,
+      source->exports};
   WEIR_TRY(weir_place(self->plan, &request, &self->placement, error));
   self->newest = self->placement.chain;
   weir_log(WEIR_LOG_INFO, "running on %s (%s)", self->placement.device, self->placement.reason);

@@ -55,6 +55,18 @@ WeirStatus weir_pipeline_product(WeirPipeline* pipeline, const char* block, cons
 bool weir_pipeline_is_ready(const WeirPipeline* pipeline);
 bool weir_pipeline_is_live(const WeirPipeline* pipeline);
 
+typedef struct {
+  bool is_built; ///< The rest is zeros until it is.
+  bool on_card;
+  bool failed_over; ///< The card has failed, and the CPU has taken over ...
+  bool lost;        ///< ... or has not.
+  uint64_t misses;
+  WeirReport report; ///< The first block's.
+} WeirHealth;
+
+/// A few facts of the status, at far less cost. Both are held up while a chain is being built.
+WeirHealth weir_pipeline_health(WeirPipeline* pipeline);
+
 /// What `--json` would print if the run ended now, and levels; NULL before it has started.
 json_t* weir_pipeline_status(WeirPipeline* pipeline);
 

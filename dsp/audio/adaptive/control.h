@@ -18,6 +18,7 @@ WEIR_TEAM void control_begin(const void* block, const AudioIo* io, int item, flo
   if (WEIR_TEAM_LEADER) {
     metre_advance(l->metre, l->fft.bins, io);
     p->hold = io->flags ? c->x.slots + c->y.slots + l->order + 1 : p->hold;
+    p->frozen = (io->flags & WEIR_FRAME_REPLAY) != 0;
     p->filtering = l->metre->full && l->metre->block < c->adapt_blocks;
     p->trimming = l->pace->learning = 0;
   }

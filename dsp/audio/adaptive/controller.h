@@ -40,6 +40,8 @@ typedef struct {
   int quiet;               ///< Blocks for which the output stays off.
   int calm;                ///< Blocks since it came on.
   int hold;                ///< Blocks for which nothing may be learned.
+  int frozen;              ///< The input is marked as not to be learned from, ...
+  int barred;              ///< ... and the guard has acted since it has been so.
   int wiping;              ///< The filters are to be cleared.
   int filtering;           ///< Gates: the references are filtered in this round, ...
   int trimming;            ///< ... and one filter's boost is limited.

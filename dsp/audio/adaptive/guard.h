@@ -70,12 +70,14 @@ WEIR_TEAM void guard_watch(const Controller* c, ControlProgress* p, const float*
   p->strikes = (float)p->calm * c->block_s > GUARD_FORGIVE_S ? 0 : p->strikes;
   if (c->guarded && !p->quiet && guard_sees_divergence(c, p)) {
     ++p->trips;
-    // Frozen filters would do the same again.
+    // Filters that cannot learn would do the same again: for good, or until they are thawed.
     p->strikes = p->filtering ? p->strikes + 1 : (int)GUARD_MOST_STRIKES;
     p->quiet = 2 + (int)(GUARD_REST_S / c->block_s);
-    p->wiping = p->filtering;
+    p->wiping = p->filtering && !p->frozen;
+    p->barred = 1;
   }
-  p->quiet -= p->quiet && p->strikes < GUARD_MOST_STRIKES;
+  p->barred = p->barred && p->frozen;
+  p->quiet -= p->quiet && p->strikes < GUARD_MOST_STRIKES && !p->barred;
 }
 
 /// Sound that the references do not explain, such as a door or a talker, must teach little.

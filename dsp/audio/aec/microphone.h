@@ -115,8 +115,8 @@ WEIR_TEAM void aec_serve_microphone(const Aec* a, const AecIo* io, int mic, int 
     t.microphone->wipe = !sound;
   }
 
-  const bool learning = sound && !muted && !damaged && !a->steering->hold;
-  if (learning) {
+  const bool whole = sound && !muted && !damaged && !a->steering->hold;
+  if (whole && !a->steering->frozen) {
     aec_judge(a, &t);
     aec_choose_steps(a, &t);
     aec_measure_timing(a, &t);
@@ -124,14 +124,14 @@ WEIR_TEAM void aec_serve_microphone(const Aec* a, const AecIo* io, int mic, int 
     aec_stand_still(a, &t);
   }
   aec_blend(a, &t);
-  aec_subtract(a, &t, learning);
+  aec_subtract(a, &t, whole);
   if (a->cut_rumble && !muted) {
     aec_cut_rumble(a, &t);
   }
 
   float* const out = io->out + (size_t)mic * io->out_stride;
   if (a->suppress_fft.bins) {
-    aec_suppress(a, mic, t.error, t.echo, t.power, learning, out,
+    aec_suppress(a, mic, t.error, t.echo, t.power, whole, out,
                  aec_row(scratch, AEC_SCRATCH, a->bins));
   } else {
     WEIR_EACH (n, a->bins) {

@@ -64,7 +64,7 @@ WEIR_TEAM void aec_blend(const Aec* a, const AecTurn* t)
 }
 
 /// Fills `error`, scaling the estimate back as far as it must be not to make the microphone louder.
-WEIR_TEAM void aec_subtract(const Aec* a, const AecTurn* t, bool learning)
+WEIR_TEAM void aec_subtract(const Aec* a, const AecTurn* t, bool whole)
 {
   float heard = 0;
   float cross = 0;
@@ -89,7 +89,7 @@ WEIR_TEAM void aec_subtract(const Aec* a, const AecTurn* t, bool learning)
     t->error[n] = t->samples[n] - t->echo[n];
   }
   if (WEIR_TEAM_LEADER) {
-    const float slow = learning ? aec_pace(a->block_s, 0.5F) : 0;
+    const float slow = whole ? aec_pace(a->block_s, 0.5F) : 0;
     m->slack = weir_max(room + heard - left, 0);
     m->heard += slow * (heard - m->heard);
     m->left += slow * (weir_clamp(left, 0, heard) - m->left);

@@ -65,7 +65,8 @@ typedef struct {
   int newest;    ///< Slot of the newest reference spectrum; older ones follow it round the ring.
   int rotation;  ///< Partition p is stored at (p + rotation) mod P.
   int shift;     ///< Partitions by which the window has just moved later.
-  int hold;      ///< Blocks for which nothing may be learned.
+  int hold;      ///< Blocks until the delay lines are whole, before which nothing is learned.
+  int frozen;    ///< Nor is it from this block, though it is whole.
 
   int following; ///< Whether clock drift is being followed.
   float drift;   ///< Samples a second by which the echo falls behind.

@@ -137,8 +137,11 @@ WEIR_TEAM void aec_design_delay(const Aec* a)
 WEIR_TEAM void aec_note_flags(const Aec* a, unsigned flags)
 {
   AecSteering* const s = a->steering;
-  if (WEIR_TEAM_LEADER && (flags & (WEIR_FRAME_GAP | WEIR_FRAME_REPLAY))) {
-    s->hold = flags & WEIR_FRAME_GAP ? aec_refill_blocks(a, s->delay) : WEIR_MAX(s->hold, 1);
+  if (WEIR_TEAM_LEADER) {
+    s->frozen = (flags & WEIR_FRAME_REPLAY) != 0;
+  }
+  if (WEIR_TEAM_LEADER && (flags & WEIR_FRAME_GAP)) {
+    s->hold = aec_refill_blocks(a, s->delay);
   }
 }
 
@@ -166,7 +169,7 @@ WEIR_TEAM void aec_steer(const Aec* a)
       aec_watch_for_drift(a, error);
     }
     s->shift = 0;
-    if (finder_is_due(a) && finder_hops(a) % FINDER_TURNS == 0 && !s->hold) {
+    if (finder_is_due(a) && finder_hops(a) % FINDER_TURNS == 0 && !s->hold && !s->frozen) {
       aec_heed_finder(a, cancelling);
     }
     const bool pinned =

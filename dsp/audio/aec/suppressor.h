@@ -137,7 +137,7 @@ WEIR_TEAM void suppress_learn(const Suppressor* s, float talk)
   }
 }
 
-WEIR_TEAM void suppress_frame(const Aec* a, Suppressor* s, bool learning)
+WEIR_TEAM void suppress_frame(const Aec* a, Suppressor* s, bool whole)
 {
   const int hop = s->hop;
   suppress_analyse(a, s, SUPPRESS_ERROR_LINE, s->spectrum);
@@ -148,14 +148,13 @@ WEIR_TEAM void suppress_frame(const Aec* a, Suppressor* s, bool learning)
   const bool far_now =
       s->broad_reference > SUPPRESS_FAR_POWER * (float)hop || s->broad_echo > s->broad_output;
   const float far_s = far_now ? SUPPRESS_FAR_HOLD_S + 0.5F : weir_max(far_before_s - s->hop_s, 0);
-  if (learning && far_now) {
+  if (whole && far_now && !a->steering->frozen) {
     suppress_learn(s, talk);
   }
   if (WEIR_TEAM_LEADER) {
     s->microphone->talk = talk;
     s->microphone->far_hold_s = far_s;
-    s->microphone->suppressed_s =
-        learning ? weir_min(s->microphone->suppressed_s + s->hop_s, 9) : 0;
+    s->microphone->suppressed_s = whole ? weir_min(s->microphone->suppressed_s + s->hop_s, 9) : 0;
   }
 
   const float far = weir_min(2 * far_s, 1);
@@ -183,9 +182,9 @@ WEIR_TEAM void suppress_frame(const Aec* a, Suppressor* s, bool learning)
 }
 
 /// Takes a block of the linear stage's error, echo estimate and reference power, and gives a block
-/// of output from 2·hop − B samples earlier.
+/// of output from 2·hop − B samples earlier. Only a `whole` block says anything about the noise.
 WEIR_TEAM void aec_suppress(const Aec* a, int mic, const float* error, const float* echo,
-                            const float* power, bool learning, float* out, float* scratch)
+                            const float* power, bool whole, float* out, float* scratch)
 {
   Suppressor s;
   s.hop = a->suppress_fft.bins;
@@ -212,7 +211,7 @@ WEIR_TEAM void aec_suppress(const Aec* a, int mic, const float* error, const flo
     WEIR_EACH (k, s.hop) {
       s.reference[k] = 0.5F * (float)finer * power[k / finer];
     }
-    suppress_frame(a, &s, learning);
+    suppress_frame(a, &s, whole);
   }
   WEIR_EACH (n, a->bins) {
     out[n] = aec_row(s.arrays, SUPPRESS_READY, s.hop)[next + n];

@@ -159,6 +159,7 @@ static void convolve_tick(Crew* crew, const Convolver* c, const AudioIo* io)
 
 void weir_convolve_process(WeirInstance* self, const WeirFrame* in, WeirFrame* out)
 {
-  const Context* const context = self->context;
+  Context* const context = self->context;
+  convolver_retune(&context->convolver, self->setup);
   convolve_run(context->crew, &context->convolver, audio_io(in, out));
 }

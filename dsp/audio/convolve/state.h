@@ -43,11 +43,19 @@ typedef struct {
   int64_t job; ///< The level's block that it works on.
 } ConvolveTurn;
 
+/// A gain that goes to a new value in a straight line.
+typedef struct {
+  float goal;
+  float slope; ///< Its distance from the goal, for each sample that is still to go.
+} ConvolveGain;
+
 typedef struct {
   Metre metre;
-  int64_t fade_end; ///< The sample at which the other bank has taken over.
-  int playing;      ///< The bank that is heard ...
-  int banks;        ///< ... and how many run: 2 during a change.
+  ConvolveGain wet, dry;
+  int64_t glide_end; ///< The sample at which both reach their goals.
+  int64_t fade_end;  ///< The sample at which the other bank has taken over.
+  int playing;       ///< The bank that is heard ...
+  int banks;         ///< ... and how many run: 2 during a change.
   ConvolveTurn turns[CONVOLVE_MOST_LEVELS];
 } ConvolveProgress;
 
@@ -80,6 +88,7 @@ typedef struct {
   int capacity; ///< Taps that the delay lines can serve, pre-delay included.
   int ring;     ///< A power of two.
   int fade;     ///< Samples.
+  int glide;    ///< Likewise, for a change of the gains.
   float wet, dry;
   int n_levels;
   ConvolveLevel levels[CONVOLVE_MOST_LEVELS];
@@ -116,6 +125,14 @@ static inline Convolver convolver_over(const WeirSetup* setup, WeirLayout* layou
     level->results = WEIR_TAKE(layout, float, (2 * outputs * floats));
   }
   return c;
+}
+
+/// Takes up the gains that the setup has now.
+static inline void convolver_retune(Convolver* c, const WeirSetup* setup)
+{
+  const Convolver* const now = &((const ConvolveDesign*)setup->design)->sizes;
+  c->wet = now->wet;
+  c->dry = now->dry;
 }
 
 /// Places the transforms' tables, which are not state, in `twists`. Returns how many floats.

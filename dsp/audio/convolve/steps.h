@@ -25,6 +25,25 @@ WEIR_TEAM void convolve_follow_desk(const Convolver* c)
   }
 }
 
+WEIR_TEAM void convolve_aim(ConvolveGain* gain, float goal, float to_go, float glide)
+{
+  gain->slope = (gain->goal + gain->slope * to_go - goal) / glide;
+  gain->goal = goal;
+}
+
+/// Starts a glide if the gains have changed, but not at the first sample.
+WEIR_TEAM void convolve_follow_gains(const Convolver* c)
+{
+  ConvolveProgress* const progress = c->progress;
+  if (progress->wet.goal != c->wet || progress->dry.goal != c->dry) {
+    const int64_t now = progress->metre.block * c->bins + progress->metre.fill;
+    const float to_go = (float)WEIR_MAX(progress->glide_end - now, 0);
+    convolve_aim(&progress->wet, c->wet, to_go, (float)c->glide);
+    convolve_aim(&progress->dry, c->dry, to_go, (float)c->glide);
+    progress->glide_end = now ? now + c->glide : 0;
+  }
+}
+
 /// Items of a part that are done at a time in the job.
 WEIR_TEAM int convolve_done_by(const ConvolveLevel* level, int part, int mark)
 {
@@ -42,6 +61,7 @@ WEIR_TEAM void convolve_begin(const void* block, const AudioIo* io, int item, fl
   if (WEIR_TEAM_LEADER) {
     metre_advance(metre, c->bins, io);
     convolve_follow_desk(c);
+    convolve_follow_gains(c);
   }
   weir_team_sync();
   WEIR_EACH (l, metre->full ? c->n_levels : 0) {
@@ -186,8 +206,16 @@ WEIR_TEAM void convolve_give(const void* block, const AudioIo* io, int output, f
     }
   }
   const float* const dry = convolve_ring(c, output % c->inputs, now);
-  WEIR_EACH_APART (n, metre.count) {
-    out[n] = c->wet * out[n] + c->dry * dry[n];
+  if (now >= progress->glide_end) {
+    WEIR_EACH_APART (n, metre.count) {
+      out[n] = c->wet * out[n] + c->dry * dry[n];
+    }
+    return;
+  }
+  WEIR_EACH (n, metre.count) {
+    const float to_go = weir_max((float)(progress->glide_end - now - n - 1), 0);
+    out[n] = (c->wet + progress->wet.slope * to_go) * out[n] +
+             (c->dry + progress->dry.slope * to_go) * dry[n];
   }
 }
 
