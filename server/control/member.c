@@ -37,7 +37,7 @@ static void hear(void* context, json_t* event)
   feed_add("detection", event);
 }
 
-WeirStatus member_start(Member* member, const WeirConfig* config, const WeirBlob* state,
+WeirStatus member_start(Member* member, const WeirConfig* config, const Legacy* legacy,
                         WeirError* error)
 {
   const bool is_watched = member->server->is_watched;
@@ -45,8 +45,12 @@ WeirStatus member_start(Member* member, const WeirConfig* config, const WeirBlob
   WEIR_TRY(weir_pipeline_new(config, &member->stop, is_watched, &fresh, error));
   weir_pipeline_introduce(fresh, subject_of(member), is_watched ? hear : NULL, member);
   WeirError ignored;
-  if (state && state->size) {
-    weir_pipeline_load(fresh, state, &ignored);
+  if (legacy && legacy->state.size) {
+    weir_pipeline_load(fresh, &legacy->state, &ignored);
+  }
+  if (legacy && weir_pipeline_start_frozen(fresh, &legacy->frozen, error) != WEIR_OK) {
+    weir_pipeline_free(fresh);
+    return WEIR_FAILED;
   }
   pthread_rwlock_wrlock(&member->lock);
   weir_pipeline_free(member->pipeline);
@@ -139,28 +143,20 @@ static WeirStatus replace(Member* member, const WeirConfig* config, const WeirCo
 {
   const bool was_running = !member->finished;
   WEIR_TRY(halt(member, error));
-  WeirBlob state = {0};
+  Legacy legacy = {0};
   WeirError ignored;
-  weir_pipeline_save(member->pipeline, &state, &ignored);
-  json_t* const before = weir_pipeline_status(member->pipeline);
-  WeirStatus status = member_start(member, config, &state, error);
+  weir_pipeline_save(member->pipeline, &legacy.state, &ignored);
+  weir_pipeline_list_frozen(member->pipeline, &legacy.frozen, &ignored);
+  WeirStatus status = member_start(member, config, &legacy, error);
   status = status == WEIR_OK ? member_await(member, error) : status;
   if (status != WEIR_OK && was_running) {
     member_join(member);
-    if (member_start(member, running, &state, &ignored) == WEIR_OK) {
+    if (member_start(member, running, &legacy, &ignored) == WEIR_OK) {
       member_await(member, &ignored);
     }
   }
-  size_t index = 0;
-  const json_t* block = NULL;
-  json_array_foreach (json_object_get(before, "blocks"), index, block) {
-    if (json_is_true(json_object_get(block, "frozen"))) {
-      weir_pipeline_freeze(member->pipeline, json_string_value(json_object_get(block, "name")),
-                           true, &ignored);
-    }
-  }
-  json_decref(before);
-  free(state.data);
+  weir_value_clear(&legacy.frozen);
+  free(legacy.state.data);
   return status;
 }
 

@@ -52,8 +52,14 @@ Member* server_find(Server* server, const char* name, WeirError* error);
 /// Reloads every pipeline from its file. The error is the last that any had.
 WeirStatus server_reload(Server* server, WeirError* error);
 
-/// Starts its thread on a config, with any state from an earlier one.
-WeirStatus member_start(Member* member, const WeirConfig* config, const WeirBlob* state,
+/// What a pipeline leaves to one that restarts it.
+typedef struct {
+  WeirBlob state;
+  WeirValue frozen;
+} Legacy;
+
+/// Starts its thread on a config. `legacy` may be NULL.
+WeirStatus member_start(Member* member, const WeirConfig* config, const Legacy* legacy,
                         WeirError* error);
 
 /// Waits until it is up, has finished or is plainly waiting for its source, and returns how that

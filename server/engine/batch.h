@@ -25,4 +25,22 @@ typedef struct {
 WeirStatus weir_batch_run(WeirChain* chain, size_t slots, const WeirBatchEnds* ends,
                           WeirError* error);
 
+/// The same in parts, for a run whose chain another thread may change. `weir_batch_new` gives NULL
+/// if there is no memory.
+typedef struct WeirBatch WeirBatch;
+
+WeirBatch* weir_batch_new(WeirChain* chain, size_t slots, const WeirBatchEnds* ends);
+WeirStatus weir_batch_drive(WeirBatch* batch, WeirError* error);
+void weir_batch_free(WeirBatch* batch);
+
+/// Submits no more, and waits until all that has been submitted is written; reading goes on. It
+/// fails if the run is over, or the writer is stuck. A resume follows in any case.
+WeirStatus weir_batch_pause(WeirBatch* batch, WeirError* error);
+
+/// Goes on with a chain of the same input, period and latency.
+void weir_batch_resume(WeirBatch* batch, WeirChain* chain);
+
+/// Whether input still waits in a chain that has been replaced, or is being read into it.
+bool weir_batch_holds(WeirBatch* batch, const WeirChain* chain);
+
 #endif

@@ -100,6 +100,9 @@ static WeirStatus build(WeirChain* chain, WeirDevice device, WeirError* error)
     }
     chain->stages[i].on_card = chain->stages[i].body.twin != NULL;
     if (chain->stages[i].on_card && !chain->card) {
+      if (!(chain->spares = calloc(1, sizeof *chain->spares))) {
+        return weir_no_memory(error);
+      }
       WEIR_TRY(device.backend->open(device.index, chain->n_slots == 1, &chain->card, error));
       WEIR_TRY(allocate(chain, SLICE_BYTES, ON_HOST_PINNED, &chain->slice, error));
     }
@@ -155,6 +158,7 @@ void weir_chain_free(WeirChain* chain)
     }
   }
   chain_release(chain, &chain->store);
+  chain_drop_spares(chain);
   if (chain->graph) {
     chain->backend->forget(chain->card, chain->graph);
   }

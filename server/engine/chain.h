@@ -61,6 +61,13 @@ WeirStatus weir_chain_save(const WeirChain* chain, WeirBlob** states, WeirError*
 
 void weir_states_free(WeirBlob* states, size_t n_stages);
 
+/// Gives a chain that has not run the whole memory of another's stages, wherever each of them is:
+/// state, input that waits and the past. Stage i takes over from stage `sources[i]`, which is set
+/// up just like it, or from none (SIZE_MAX). Both chains are idle. After a failure the other can go
+/// on.
+WeirStatus weir_chain_take_over(WeirChain* chain, WeirChain* other, const size_t* sources,
+                                WeirError* error);
+
 /// Bytes that the engine holds on the card for it, as it was built.
 size_t weir_chain_card_bytes(const WeirChain* chain);
 
@@ -92,6 +99,9 @@ bool weir_chain_frozen(const WeirChain* chain, size_t stage);
 /// The running thread takes up changes with this before each frame; it is real-time safe on the
 /// CPU.
 void weir_chain_adopt(WeirChain* chain);
+
+/// Makes at once every change that is waiting or fading in. The chain is idle.
+void weir_chain_adopt_all(WeirChain* chain);
 
 /// The running thread calls this when it has time, to record the graph again once changes stop.
 void weir_chain_settle(WeirChain* chain);

@@ -70,6 +70,14 @@ void weir_chain_adopt(WeirChain* chain)
   }
 }
 
+void weir_chain_adopt_all(WeirChain* chain)
+{
+  const bool has_run = chain->has_run;
+  chain->has_run = false;
+  weir_chain_adopt(chain);
+  chain->has_run = has_run;
+}
+
 void weir_chain_settle(WeirChain* chain)
 {
   if (chain->unsettled == 1) {

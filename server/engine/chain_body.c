@@ -5,6 +5,49 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
+
+static void* allocate_on_card(const WeirChain* chain, size_t bytes, Place place)
+{
+  Spares* const spares = chain->spares;
+  for (size_t i = 0; i < spares->count; ++i) {
+    const Allocation spare = spares->allocations[i];
+    if (spare.bytes == bytes && spare.place == place) {
+      memmove(&spares->allocations[i], &spares->allocations[i + 1],
+              (--spares->count - i) * sizeof spare);
+      return spare.memory;
+    }
+  }
+  return chain->backend->allocate(chain->card, bytes + !bytes, place != ON_CARD);
+}
+
+static void release_on_card(const WeirChain* chain, Allocation allocation)
+{
+  chain->backend->release(chain->card, allocation.memory, allocation.place != ON_CARD);
+}
+
+/// The oldest spare makes room.
+static void keep_spare(const WeirChain* chain, Allocation allocation)
+{
+  Spares* const spares = chain->spares;
+  if (spares->count == MOST_SPARES) {
+    release_on_card(chain, spares->allocations[0]);
+    memmove(spares->allocations, spares->allocations + 1, --spares->count * sizeof allocation);
+  }
+  spares->allocations[spares->count++] = allocation;
+}
+
+void chain_drop_spares(WeirChain* chain)
+{
+  Spares* const spares = chain->spares;
+  for (size_t i = 0; spares && i < spares->count; ++i) {
+    release_on_card(chain, spares->allocations[i]);
+  }
+  if (spares && spares->card) {
+    chain->backend->close(spares->card);
+  }
+  free(spares);
+}
 
 WeirStatus chain_allocate(const WeirChain* chain, Store* store, size_t bytes, Place place,
                           void** memory, WeirError* error)
@@ -15,14 +58,12 @@ WeirStatus chain_allocate(const WeirChain* chain, Store* store, size_t bytes, Pl
     return weir_no_memory(error);
   }
   store->allocations = list;
-  *memory = place == ON_HOST
-                ? weir_alloc(bytes)
-                : chain->backend->allocate(chain->card, bytes + !bytes, place != ON_CARD);
+  *memory = place == ON_HOST ? weir_alloc(bytes) : allocate_on_card(chain, bytes, place);
   if (!*memory) {
     return weir_fail(error, "out of memory on the %s, asking for %.1f MiB",
                      place == ON_CARD ? "card" : "host", (double)bytes / 0x1p20);
   }
-  list[store->count++] = (Allocation){*memory, place};
+  list[store->count++] = (Allocation){*memory, place, bytes};
   store->card_bytes += place == ON_CARD ? bytes : 0;
   return WEIR_OK;
 }
@@ -43,7 +84,7 @@ void chain_release(const WeirChain* chain, Store* store)
     if (allocation.place == ON_HOST) {
       free(allocation.memory);
     } else {
-      chain->backend->release(chain->card, allocation.memory, allocation.place != ON_CARD);
+      (allocation.bytes > LARGEST_SPARE ? release_on_card : keep_spare)(chain, allocation);
     }
   }
   free(store->allocations);

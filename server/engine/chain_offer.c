@@ -13,10 +13,10 @@ static WeirStatus create(WeirChain* chain, Body* body, const WeirSetup* setup,
                          const WeirBlob* state, WeirError* error)
 {
   const WeirBackend* const backend = chain->backend;
-  WeirCard* card = NULL;
-  if (body->twin) {
-    WEIR_TRY(backend->open(chain->card_index, false, &card, error));
+  if (body->twin && !chain->spares->card) {
+    WEIR_TRY(backend->open(chain->card_index, false, &chain->spares->card, error));
   }
+  WeirCard* const card = body->twin ? chain->spares->card : NULL;
   weir_pool_go_solo(true);
   WeirStatus status = chain_create_body(chain, card, body, setup, false, error);
   status = status == WEIR_OK ? chain_restart_body(chain, card, body, state, error) : status;
@@ -26,7 +26,11 @@ static WeirStatus create(WeirChain* chain, Body* body, const WeirSetup* setup,
     backend->mark(card, WEIR_COMPUTE, MARK_NOW);
     const WeirStatus waited = backend->wait(card, MARK_NOW, status == WEIR_OK ? error : &ignored);
     status = status == WEIR_OK ? waited : status;
+  }
+  // A card keeps its first error, which need not be the next change's.
+  if (card && status != WEIR_OK) {
     backend->close(card);
+    chain->spares->card = NULL;
   }
   return status;
 }

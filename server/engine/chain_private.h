@@ -1,5 +1,6 @@
 // What the parts of a chain share: building (chain.c, chain_body.c), running (chain_run.c), looking
-// back (chain_past.c), learned state (chain_state.c) and changes (chain_offer.c, chain_adopt.c).
+// back (chain_past.c), state (chain_state.c, chain_move.c) and changes (chain_offer.c,
+// chain_adopt.c).
 #ifndef WEIR_CHAIN_PRIVATE_H
 #define WEIR_CHAIN_PRIVATE_H
 
@@ -18,7 +19,18 @@ typedef enum { ON_HOST, ON_HOST_PINNED, ON_CARD } Place;
 typedef struct {
   void* memory;
   Place place;
+  size_t bytes;
 } Allocation;
+
+enum { MOST_SPARES = 32, LARGEST_SPARE = 16 << 20 };
+
+/// What changes have given back of a card's memory, for the next to use: allocating or freeing
+/// there can hold up the running thread. It is the steering thread's.
+typedef struct {
+  Allocation allocations[MOST_SPARES];
+  size_t count;
+  WeirCard* card; ///< Queues of its own, once a change has needed them.
+} Spares;
 
 /// Memory that is released together.
 typedef struct {
@@ -98,6 +110,7 @@ struct WeirChain {
 
   Store store;
   size_t card_bytes;
+  Spares* spares; ///< If it has a card.
 };
 
 static inline Link* chain_link(const WeirChain* chain, size_t slot, size_t stream)
@@ -117,6 +130,7 @@ WeirStatus chain_allocate(const WeirChain* chain, Store* store, size_t bytes, Pl
 WeirStatus chain_allocate_frame(const WeirChain* chain, Store* store, const WeirFormat* format,
                                 size_t steps, Place place, WeirFrame* frame, WeirError* error);
 void chain_release(const WeirChain* chain, Store* store);
+void chain_drop_spares(WeirChain* chain);
 
 /// Creates a body whose twin is already chosen, with `card` to enqueue on. An `idle` one only holds
 /// state. Destroy it whatever the result.

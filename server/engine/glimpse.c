@@ -75,6 +75,17 @@ void weir_glimpse_free(WeirGlimpse* self)
   free(self);
 }
 
+void weir_glimpse_exchange(WeirGlimpse** glimpse, WeirGlimpse** fresh)
+{
+  WeirGlimpse* const old = *glimpse;
+  if (old && *fresh && weir_formats_alike(&old->shape.format, &(*fresh)->shape.format)) {
+    (*fresh)->end = old->end;
+    memcpy((*fresh)->cells, old->cells, sizeof old->cells);
+  }
+  *glimpse = *fresh;
+  *fresh = old;
+}
+
 /// Each cell is its channels' sum, in units of that sum's noise.
 static void add_columns(WeirGlimpse* self, const WeirFrame* frame, int64_t first, size_t steps)
 {

@@ -14,6 +14,10 @@ WeirStatus weir_glimpse_new(WeirPlan* plan, WeirGlimpse** glimpse, WeirError* er
 
 void weir_glimpse_free(WeirGlimpse* glimpse);
 
+/// Puts the glimpse of a new plan in place of the old, and that in `fresh`. The picture so far goes
+/// with it if it is of the same shape. Either may be NULL.
+void weir_glimpse_exchange(WeirGlimpse** glimpse, WeirGlimpse** fresh);
+
 /// Looks at a finished slot. `length` is the source's, or INT64_MAX until its end has been seen.
 void weir_glimpse_take(WeirGlimpse* glimpse, const WeirChain* chain, size_t slot, int64_t length);
 

@@ -24,6 +24,10 @@ struct WeirOutlets {
   WeirHistory** rings; ///< For each stream; NULL where no sink reads.
   size_t n_streams;
 
+  // Streams and stages are counted as in `config`. The chain may count them otherwise.
+  size_t chain_streams[WEIR_MAX_SECTIONS + 1];
+  size_t own_stages[WEIR_MAX_SECTIONS];
+
   struct {
     WeirEvent event;
     size_t stage;
@@ -116,7 +120,9 @@ WeirStatus weir_outlets_open(const WeirConfig* config, const WeirPlan* plan, boo
   }
   WeirStatus status = weir_config_copy(&(*outlets)->config, config, error);
   status = status == WEIR_OK ? build(*outlets, &(*outlets)->config, plan, live, error) : status;
-  if (status != WEIR_OK) {
+  if (status == WEIR_OK) {
+    weir_outlets_follow(*outlets, config);
+  } else {
     weir_outlets_free(*outlets);
     *outlets = NULL;
   }
@@ -136,6 +142,54 @@ bool weir_outlets_fit(const WeirOutlets* outlets, const WeirConfig* config, cons
           weir_formats_alike(&sink->shape.format, &plan->streams[sink->stream].format);
   }
   return fit;
+}
+
+/// The stream of another config that a sink reads.
+static size_t stream_in(const WeirConfig* config, size_t sink)
+{
+  size_t stream = 0;
+  WeirError checked;
+  weir_config_sink_stream(config, &config->sinks[sink], &stream, &checked);
+  return stream;
+}
+
+/// SIZE_MAX if the sinks have never heard of the block.
+static size_t own_stage(const WeirOutlets* outlets, const WeirSection* block)
+{
+  WeirError ignored;
+  const int stage = weir_config_find_block(&outlets->config, block->name, &ignored);
+  return stage >= 0 && outlets->config.blocks[stage].descriptor == block->descriptor ? (size_t)stage
+                                                                                     : SIZE_MAX;
+}
+
+WeirStatus weir_outlets_can_follow(const WeirOutlets* outlets, const WeirConfig* config,
+                                   const WeirPlan* plan, WeirError* error)
+{
+  for (size_t i = 0; i < plan->n_stages; ++i) {
+    if (plan->stages[i].setup.emits_events && own_stage(outlets, &config->blocks[i]) == SIZE_MAX) {
+      return weir_refuse(error, "%s would be a new source of events", config->blocks[i].name);
+    }
+  }
+  for (size_t i = 0; i < outlets->n_sinks; ++i) {
+    for (size_t other = 0; other < i; ++other) {
+      if (outlets->sinks[i].stream == outlets->sinks[other].stream &&
+          stream_in(config, i) != stream_in(config, other)) {
+        return weir_refuse(error, "%s and %s would no longer share a stream",
+                           config->sinks[other].name, config->sinks[i].name);
+      }
+    }
+  }
+  return WEIR_OK;
+}
+
+void weir_outlets_follow(WeirOutlets* outlets, const WeirConfig* config)
+{
+  for (size_t i = 0; i < outlets->n_sinks; ++i) {
+    outlets->chain_streams[outlets->sinks[i].stream] = stream_in(config, i);
+  }
+  for (size_t i = 0; i < config->n_blocks; ++i) {
+    outlets->own_stages[i] = own_stage(outlets, &config->blocks[i]);
+  }
 }
 
 void weir_outlets_listen(WeirOutlets* outlets, WeirListener* listener, void* context)
@@ -171,17 +225,18 @@ static void push_events(WeirOutlets* outlets, const WeirEvents* events, size_t s
 void weir_outlets_take(WeirOutlets* outlets, const WeirChain* chain, size_t slot)
 {
   const WeirPlan* const plan = weir_chain_plan(chain);
-  for (size_t stream = 0; stream < outlets->n_streams; ++stream) {
-    if (outlets->rings[stream]) {
+  for (size_t own = 0; own < outlets->n_streams; ++own) {
+    if (outlets->rings[own]) {
+      const size_t stream = outlets->chain_streams[own];
       WeirFrame frame = *weir_chain_stream(chain, slot, stream);
       frame.first -= (int64_t)plan->streams[stream].latency;
-      weir_history_write(outlets->rings[stream], &frame);
+      weir_history_write(outlets->rings[own], &frame);
     }
   }
   for (size_t stage = 0; stage < plan->n_stages; ++stage) {
     const WeirEvents* const events = weir_chain_events(chain, slot, stage);
     if (events) {
-      push_events(outlets, events, stage, &plan->streams[stage]);
+      push_events(outlets, events, outlets->own_stages[stage], &plan->streams[stage]);
     }
   }
   atomic_store(&outlets->claimed, false);
@@ -238,6 +293,7 @@ WeirStatus weir_outlets_finish(WeirOutlets* outlets, const WeirChain* chain, int
   WeirStatus status = pump(outlets, length, true, error);
   for (size_t i = 0; i < outlets->n_sinks; ++i) {
     WeirSink* const sink = &outlets->sinks[i];
+    sink->stream = outlets->chain_streams[sink->stream]; // It looks into the chain by this.
     const WeirStatus result =
         sink->broken || !sink->type->finish ? WEIR_OK : sink->type->finish(sink, chain, error);
     status = result != WEIR_OK ? result : status;

@@ -25,6 +25,12 @@ WeirStatus weir_outlets_open(const WeirConfig* config, const WeirPlan* plan, boo
 /// Whether the sinks all work, and can carry on with another config's chain.
 bool weir_outlets_fit(const WeirOutlets* outlets, const WeirConfig* config, const WeirPlan* plan);
 
+/// The same for a chain whose blocks may have come or gone, if the caller knows that the sinks and
+/// their streams are as they were. The second makes the change, while no slot is being taken.
+WeirStatus weir_outlets_can_follow(const WeirOutlets* outlets, const WeirConfig* config,
+                                   const WeirPlan* plan, WeirError* error);
+void weir_outlets_follow(WeirOutlets* outlets, const WeirConfig* config);
+
 /// Told of every event, from `weir_outlets_pump`.
 typedef void WeirListener(void* context, const WeirEvent* event, const WeirSection* block);
 

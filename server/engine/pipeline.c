@@ -107,14 +107,18 @@ static WeirStatus finish(WeirPipeline* self, WeirStatus status, json_t** summary
   self->ended_s = weir_now();
   self->ended = true;
   self->up = false;
-  if (self->outlets && revision && (status == WEIR_OK || self->source.live)) {
+  // What has come of a live source cannot be had again, so it is kept even after a failure.
+  const bool is_stream = self->source.length < 0 && self->source.format.kind && self->frames;
+  const bool is_fleeting = self->source.live || is_stream;
+  length = status != WEIR_OK && !self->source.live ? self->frames : length;
+  if (self->outlets && revision && (status == WEIR_OK || is_fleeting)) {
     WeirError ignored;
     const WeirStatus finished = weir_outlets_finish(self->outlets, revision->newest, length,
                                                     status == WEIR_OK ? error : &ignored);
     status = status == WEIR_OK ? finished : status;
     weir_lookout_gather(revision->lookout, revision->newest);
     pipeline_store(self);
-    *summary = status == WEIR_OK || self->source.live ? pipeline_summary(self) : NULL;
+    *summary = status == WEIR_OK || is_fleeting ? pipeline_summary(self) : NULL;
   }
   if (status == WEIR_OK && (self->record.lost || self->sink_failed || self->save_is_failing)) {
     status = weir_fail(error, "%s during the run",
@@ -154,6 +158,12 @@ void weir_pipeline_free(WeirPipeline* self)
   }
   weir_revision_free(self->current);
   weir_outlets_free(self->outlets);
+  for (WeirRevision *former = self->former, *older = NULL; former; former = older) {
+    older = former->older;
+    weir_revision_free(former);
+  }
+  weir_batch_free(self->batch);
+  weir_value_clear(&self->frozen);
   if (self->opened) {
     ((const WeirDriver*)self->config.source.descriptor)->close(self->opened);
   }

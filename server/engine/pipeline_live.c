@@ -82,7 +82,7 @@ static WeirStatus build(WeirPipeline* self, WeirBlob* states, const uint64_t* pr
                                          self->source.period, self->source.format.rate_hz);
   }
   WEIR_TRY(pipeline_start_live(self, revision, self->outlets, 0, error));
-  for (size_t i = 0; i < revision->plan->n_stages; ++i) {
+  for (size_t i = 0; states && i < revision->plan->n_stages; ++i) {
     weir_revision_freeze(revision, i, frozen[i]);
   }
   weir_live_start_at(revision->live, self->length);

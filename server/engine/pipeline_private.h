@@ -6,6 +6,7 @@
 #ifndef WEIR_PIPELINE_PRIVATE_H
 #define WEIR_PIPELINE_PRIVATE_H
 
+#include "server/engine/batch.h"
 #include "server/engine/glimpse.h"
 #include "server/engine/levels.h"
 #include "server/engine/revision.h"
@@ -51,6 +52,7 @@ struct WeirPipeline {
 
   // Learned state
   WeirBlob inheritance; ///< For the first revision.
+  WeirValue frozen;     ///< Names of the blocks that start frozen.
   bool state_is_ours;   ///< The config's `state` may be written.
   double kept_s;
   WeirError loss; ///< What the change under way will not carry on; empty if nothing.
@@ -58,12 +60,15 @@ struct WeirPipeline {
   bool save_is_failing;
 
   // A source that can wait
+  WeirBatch* batch;
+  WeirRevision* former; ///< Newest first: see `pipeline_sweep`.
   WeirRead read;
   void* read_context;
   double shown_s;     ///< When progress was last shown; 0 if never.
   double streaming_s; ///< From the first read to the last write.
   double gathered_s;
-  _Atomic double busy_s; ///< Time spent submitting frames.
+  const char* warnings[WEIR_MAX_SECTIONS]; ///< Each stage's last.
+  _Atomic double busy_s;                   ///< Time spent submitting frames.
   WeirGlimpse* glimpse;
 
   // Live
@@ -116,6 +121,18 @@ void pipeline_note_loss(WeirPipeline* self, const char* why);
 /// Replaces the live revision with one of `config`.
 WeirStatus pipeline_succeed(WeirPipeline* self, const WeirConfig* config, bool* needs_restart,
                             WeirError* error);
+
+/// The same where the source can wait.
+WeirStatus pipeline_relay(WeirPipeline* self, const WeirConfig* config, bool* needs_restart,
+                          WeirError* error);
+
+/// Frees what relays have replaced, once no input waits in it. With `steering` held.
+void pipeline_sweep(WeirPipeline* self);
+
+/// Gives a new revision's blocks the states of the current one's, where they fit, and freezes those
+/// that are frozen. `states` may be NULL.
+WeirStatus pipeline_hand_down(WeirPipeline* self, WeirRevision* fresh, const WeirBlob* states,
+                              WeirError* error);
 
 /// Checks a revision that is placed, and starts its live run.
 WeirStatus pipeline_start_live(WeirPipeline* self, WeirRevision* revision, WeirOutlets* outlets,

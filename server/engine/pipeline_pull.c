@@ -2,13 +2,14 @@
 #include "server/engine/pipeline_private.h"
 
 #include "dsp/core/util.h"
-#include "server/engine/batch.h"
 #include "server/engine/clock.h"
 #include "server/engine/log.h"
 
 #include <unistd.h>
 
+/// Between reports: for those who watch, and else for the log of a stream that may never end.
 static const double report_s = 0.25;
+static const double unwatched_report_s = 10;
 
 static WeirStatus read_unless_stopped(void* context, const WeirFrame* frame, size_t* steps,
                                       WeirError* error)
@@ -48,6 +49,18 @@ static WeirStatus write_slot(void* context, const WeirChain* chain, size_t slot,
   return weir_outlets_pump(self->outlets, length, error);
 }
 
+static void log_new_warnings(WeirPipeline* self)
+{
+  const WeirPlan* const plan = self->current->plan;
+  for (size_t i = 0; i < plan->n_stages; ++i) {
+    const char* const warning = weir_lookout_report(self->current->lookout, i).warning;
+    if (warning && warning != self->warnings[i]) {
+      weir_log(WEIR_LOG_WARNING, "%s: %s", plan->stages[i].section->name, warning);
+      self->warnings[i] = warning;
+    }
+  }
+}
+
 static void attend(void* context, bool before)
 {
   WeirPipeline* const self = context;
@@ -59,13 +72,19 @@ static void attend(void* context, bool before)
   }
   self->busy_s = self->busy_s + weir_now() - self->used_s;
   WeirError again_at_wait;
-  const bool reports = self->watched && weir_now() > self->gathered_s + report_s;
+  const bool is_endless = self->source.length < 0;
+  const double since_s = weir_now() - fmax(self->gathered_s, self->watched ? 0 : self->began_s);
+  const bool reports =
+      self->watched ? since_s > report_s : is_endless && since_s > unwatched_report_s;
   if (reports || weir_lookout_is_wanted(revision->lookout)) {
     weir_chain_fetch_all(revision->newest, &again_at_wait);
     weir_lookout_gather(revision->lookout, revision->newest);
     while (weir_lookout_serve(revision->lookout, revision->newest)) {
     }
     self->gathered_s = weir_now();
+  }
+  if (reports && is_endless && weir_now() > self->began_s + unwatched_report_s) {
+    log_new_warnings(self);
   }
   self->use = USE_FREE;
 }
@@ -78,6 +97,10 @@ static WeirStatus build(WeirPipeline* self, WeirRevision** revision, WeirError* 
   }
   WEIR_TRY(weir_revision_place(*revision, &self->source, weir_config_device(&self->wanted), error));
   WEIR_TRY(pipeline_inherit(self, *revision, error));
+  const WeirBatchEnds ends = {self, read_unless_stopped, write_slot, attend};
+  if (!(self->batch = weir_batch_new((*revision)->newest, WEIR_MAX_SLOTS, &ends))) {
+    return weir_no_memory(error);
+  }
   return pipeline_open_outlets(self, *revision, &self->outlets, error);
 }
 
@@ -95,9 +118,8 @@ WeirStatus weir_pipeline_pull(WeirPipeline* self, const WeirSourceInfo* source, 
 
   self->read = read;
   self->read_context = context;
-  const WeirBatchEnds ends = {self, read_unless_stopped, write_slot, attend};
   const double start_s = weir_now();
-  status = weir_batch_run(self->current->newest, WEIR_MAX_SLOTS, &ends, error);
+  status = weir_batch_drive(self->batch, error);
   self->streaming_s = weir_now() - start_s;
   if (self->shown_s > 0) {
     fputs("\r\033[K", stderr);

@@ -67,6 +67,13 @@ WeirStatus pipeline_inherit(WeirPipeline* self, WeirRevision* revision, WeirErro
   } else if (self->inheritance.size && apply(revision, &self->inheritance, error) != WEIR_OK) {
     weir_log(WEIR_LOG_WARNING, "learning starts again: %s", error->text);
   }
+  for (size_t i = 0; i < self->frozen.n_texts; ++i) {
+    WeirError gone;
+    const int stage = weir_config_find_block(&revision->config, self->frozen.texts[i], &gone);
+    if (stage >= 0) {
+      weir_revision_freeze(revision, (size_t)stage, true);
+    }
+  }
   free(self->inheritance.data);
   self->inheritance = (WeirBlob){0};
   self->state_is_ours = *path != '\0';
@@ -135,6 +142,7 @@ void weir_pipeline_keep_state(WeirPipeline* self)
   const char* const subject = weir_log_about(self->name);
   if (self->up) {
     weir_revision_collect(self->current);
+    pipeline_sweep(self);
   }
   if (self->up && weir_now() > self->kept_s + self->wanted.top.values[WEIR_STATE_S].number) {
     pipeline_store(self);

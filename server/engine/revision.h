@@ -5,15 +5,16 @@
 #include "server/engine/live.h"
 #include "server/engine/pipeline.h"
 
-typedef struct {
+typedef struct WeirRevision {
   WeirConfig config; ///< As it was built, since the plan points into it.
   WeirPlan* plan;
   WeirPool* pool;
   WeirPlacement placement;
   WeirLookout* lookout;
-  WeirLive* live;    ///< While it runs live.
-  WeirChain* newest; ///< Holds the learned state whenever nothing runs.
-  bool abandoned;    ///< A worker is stuck in the card, and what it uses cannot be freed.
+  WeirLive* live;             ///< While it runs live.
+  WeirChain* newest;          ///< Holds the learned state whenever nothing runs.
+  bool abandoned;             ///< A worker is stuck in the card, and what it uses cannot be freed.
+  struct WeirRevision* older; ///< In a list of those that have been replaced.
 } WeirRevision;
 
 /// Plans a config for a source, and refuses what cannot work before anything is allocated. Free the

@@ -41,6 +41,13 @@ WeirStatus weir_pipeline_save(WeirPipeline* pipeline, WeirBlob* packed, WeirErro
 /// Before the pipeline has started, the state is only verified, and kept for then.
 WeirStatus weir_pipeline_load(WeirPipeline* pipeline, const WeirBlob* packed, WeirError* error);
 
+/// Adds the names of the frozen blocks to a list. It works after the run too.
+WeirStatus weir_pipeline_list_frozen(WeirPipeline* pipeline, WeirValue* names, WeirError* error);
+
+/// Before it starts: has any blocks of these names frozen from their first frame.
+WeirStatus weir_pipeline_start_frozen(WeirPipeline* pipeline, const WeirValue* names,
+                                      WeirError* error);
+
 /// Saves to a file. Two saves never overlap.
 WeirStatus weir_pipeline_store(WeirPipeline* pipeline, const char* path, WeirError* error);
 

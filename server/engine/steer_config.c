@@ -160,15 +160,8 @@ static WeirStatus reload(WeirPipeline* self, const WeirConfig* config, bool* nee
   bool fits = same_shape(&self->wanted, config) && !(live && weir_live_card_failed(live)) &&
               (!live || weir_outlets_fit(self->outlets, config, self->current->plan));
   const WeirStatus status = fits ? edit(self, config, true, &fits, error) : WEIR_OK;
-  if (fits || live) {
-    return fits ? status : pipeline_succeed(self, config, needs_restart, error);
-  }
-  WeirPlan* plan = NULL;
-  size_t bytes = 0;
-  *needs_restart = weir_revision_plan(config, &self->source, &plan, &bytes, error) == WEIR_OK;
-  weir_plan_free(plan);
-  return *needs_restart ? weir_refuse(error, "more than live parameters have changed")
-                        : WEIR_BAD_INPUT;
+  return fits ? status
+              : (live ? pipeline_succeed : pipeline_relay)(self, config, needs_restart, error);
 }
 
 WeirStatus weir_pipeline_reload(WeirPipeline* self, const WeirConfig* config, bool* needs_restart,

@@ -1,67 +1,12 @@
-// What a running pipeline has learned: freezing, resetting, saving and loading it.
+// What a running pipeline has learned: freezing, resetting, saving, loading and handing it on.
 #include "server/engine/steer_edits.h"
 
-#include "server/engine/clock.h"
 #include "server/formats/state_file.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/// Gets the mirror served by whoever has the chain: a worker, the callback or, if input has
-/// stopped, this thread. It gives up on a chain that makes no headway, as when its card hangs.
-static WeirStatus await_mirror(WeirPipeline* self, const WeirMirror* mirror, WeirError* error)
-{
-  WeirRevision* const revision = self->current;
-  const double patience_s = revision->live ? 15 : 120;
-  double moved_s = weir_now();
-  for (int64_t seen = 0, progress = 0; (progress = weir_mirror_progress(mirror)) >= 0;
-       seen = progress) {
-    moved_s = progress == seen ? moved_s : weir_now();
-    WeirChain* chains[2];
-    const bool is_lost = !weir_revision_chains(revision, chains);
-    if (is_lost || weir_now() > moved_s + patience_s) {
-      return weir_fail(error, is_lost ? "the card has failed" : "the chain does not answer");
-    }
-    if ((revision->live && weir_live_nudge(revision->live)) || !pipeline_borrow(self)) {
-      weir_sleep_until(weir_now() + 1e-3);
-      continue;
-    }
-    const WeirStatus status = progress ? WEIR_OK : weir_chain_fetch_all(revision->newest, error);
-    weir_lookout_serve(revision->lookout, revision->newest);
-    self->use = USE_FREE;
-    WEIR_TRY(status);
-  }
-  return WEIR_OK;
-}
-
-static WeirStatus reflect(WeirPipeline* self, size_t only, WeirMirror** mirror, WeirError* error)
-{
-  WEIR_TRY(weir_mirror_begin(self->current->lookout, self->current->newest, only, mirror, error));
-  return await_mirror(self, *mirror, error);
-}
-
-WeirStatus pipeline_snapshot(WeirPipeline* self, size_t only, WeirBlob** states, WeirError* error)
-{
-  WeirChain* chains[2];
-  if (!self->up || !weir_revision_chains(self->current, chains)) {
-    // Nothing writes the host's copy any more.
-    return weir_chain_save(self->current->newest, states, error);
-  }
-  const size_t n_stages = self->current->plan->n_stages;
-  WeirMirror* mirror = NULL;
-  *states = calloc(n_stages + 1, sizeof **states);
-  WeirStatus status = *states ? reflect(self, only, &mirror, error) : weir_no_memory(error);
-  for (size_t i = 0; status == WEIR_OK && i < n_stages; ++i) {
-    const WeirInstance* const instance = weir_mirror_instance(mirror, i);
-    status = instance ? instance->setup->block->save(instance, &(*states)[i], error) : WEIR_OK;
-  }
-  weir_mirror_end(mirror);
-  if (status != WEIR_OK) {
-    weir_states_free(*states, n_stages);
-    *states = NULL;
-  }
-  return status;
-}
+static const WeirParam any_text = {"", WEIR_PARAM_TEXTS};
 
 /// Marks the block of that name or, for NULL, all that learn.
 static WeirStatus choose(const WeirPipeline* self, const char* name, bool* chosen, WeirError* error)
@@ -180,34 +125,50 @@ WeirStatus weir_pipeline_load(WeirPipeline* self, const WeirBlob* packed, WeirEr
   return status;
 }
 
-static WeirStatus make_product(WeirPipeline* self, const char* name, const char* product,
-                               WeirFormat* format, WeirFrame* frame, WeirError* error)
+WeirStatus pipeline_hand_down(WeirPipeline* self, WeirRevision* fresh, const WeirBlob* states,
+                              WeirError* error)
 {
-  const int index = weir_config_find_block(&self->wanted, name, error);
-  if (index < 0) {
-    return WEIR_BAD_INPUT;
+  WeirBlob carried[WEIR_MAX_SECTIONS] = {{0}};
+  for (size_t from = 0; from < self->wanted.n_blocks; ++from) {
+    const WeirSection* const block = &self->wanted.blocks[from];
+    WeirError ignored;
+    const int to = weir_config_find_block(&fresh->config, block->name, &ignored);
+    const bool stays = to >= 0 && fresh->config.blocks[to].descriptor == block->descriptor;
+    if (stays) {
+      weir_revision_freeze(fresh, (size_t)to, weir_chain_frozen(self->current->newest, from));
+    }
+    if (states && stays && fresh->plan->premises[to] == self->current->plan->premises[from]) {
+      carried[to] = states[from];
+    } else if (states && states[from].size) {
+      weir_error_set(&self->loss, "%s %s", block->name,
+                     stays ? "has other channels, files or settings" : "is gone");
+    }
   }
-  const WeirProduct* maker = ((const WeirBlock*)self->wanted.blocks[index].descriptor)->products;
-  while (maker && maker->name && strcmp(maker->name, product) != 0) {
-    ++maker;
+  const WeirStatus status = weir_chain_restart(fresh->newest, carried, error);
+  if (status == WEIR_BAD_INPUT) {
+    self->loss = *error;
   }
-  if (!maker || !maker->name) {
-    return weir_refuse(error, "%s has no product \"%.80s\"", name, product);
+  return status == WEIR_BAD_INPUT ? WEIR_OK : status;
+}
+
+WeirStatus weir_pipeline_list_frozen(WeirPipeline* self, WeirValue* names, WeirError* error)
+{
+  pthread_mutex_lock(&self->steering);
+  const WeirChain* const chain = self->current ? self->current->newest : NULL;
+  WeirStatus status = WEIR_OK;
+  for (size_t i = 0; chain && status == WEIR_OK && i < self->wanted.n_blocks; ++i) {
+    status = weir_chain_frozen(chain, i)
+                 ? weir_value_add(names, &any_text, self->wanted.blocks[i].name, error)
+                 : WEIR_OK;
   }
-  WeirMirror* mirror = NULL;
-  WeirStatus status = reflect(self, (size_t)index, &mirror, error);
-  if (status == WEIR_OK) {
-    status = maker->make(weir_mirror_instance(mirror, (size_t)index), format, frame, error);
-  }
-  weir_mirror_end(mirror);
+  pthread_mutex_unlock(&self->steering);
   return status;
 }
 
-WeirStatus weir_pipeline_product(WeirPipeline* self, const char* block, const char* product,
-                                 WeirFormat* format, WeirFrame* frame, WeirError* error)
+WeirStatus weir_pipeline_start_frozen(WeirPipeline* self, const WeirValue* names, WeirError* error)
 {
-  WeirStatus status = pipeline_enter(self, error);
-  status = status == WEIR_OK ? make_product(self, block, product, format, frame, error) : status;
-  pipeline_leave(self);
-  return status;
+  for (size_t i = 0; i < names->n_texts; ++i) {
+    WEIR_TRY(weir_value_add(&self->frozen, &any_text, names->texts[i], error));
+  }
+  return WEIR_OK;
 }

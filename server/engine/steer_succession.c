@@ -11,34 +11,6 @@
 
 static const double fade_s = 0.05;
 
-static WeirStatus hand_down(WeirPipeline* self, WeirRevision* fresh, WeirError* error)
-{
-  WeirBlob* states = NULL;
-  WEIR_TRY(pipeline_snapshot(self, SIZE_MAX, &states, error));
-  WeirBlob carried[WEIR_MAX_SECTIONS] = {{0}};
-  for (size_t from = 0; from < self->wanted.n_blocks; ++from) {
-    const WeirSection* const block = &self->wanted.blocks[from];
-    WeirError ignored;
-    const int to = weir_config_find_block(&fresh->config, block->name, &ignored);
-    const bool stays = to >= 0 && fresh->config.blocks[to].descriptor == block->descriptor;
-    if (stays) {
-      weir_revision_freeze(fresh, (size_t)to, weir_chain_frozen(self->current->newest, from));
-    }
-    if (stays && fresh->plan->premises[to] == self->current->plan->premises[from]) {
-      carried[to] = states[from];
-    } else if (states[from].size) {
-      weir_error_set(&self->loss, "%s %s", block->name,
-                     stays ? "has other channels, files or settings" : "is gone");
-    }
-  }
-  const WeirStatus status = weir_chain_restart(fresh->newest, carried, error);
-  weir_states_free(states, self->wanted.n_blocks);
-  if (status == WEIR_BAD_INPUT) {
-    self->loss = *error;
-  }
-  return status == WEIR_BAD_INPUT ? WEIR_OK : status;
-}
-
 static WeirStatus place(WeirPipeline* self, WeirRevision* fresh, WeirError* error)
 {
   const char* const device = pipeline_device(self, &fresh->config);
@@ -49,7 +21,11 @@ static WeirStatus place(WeirPipeline* self, WeirRevision* fresh, WeirError* erro
     return weir_refuse(error, "the CPU would take %.0f%% of real time",
                        100 * fresh->placement.cpu_load);
   }
-  return hand_down(self, fresh, error);
+  WeirBlob* states = NULL;
+  WEIR_TRY(pipeline_snapshot(self, SIZE_MAX, &states, error));
+  const WeirStatus status = pipeline_hand_down(self, fresh, states, error);
+  weir_states_free(states, self->wanted.n_blocks);
+  return status;
 }
 
 static WeirStatus prepare(WeirPipeline* self, Succession* next, WeirOutlets** outlets,

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from daemons import ROOM
-from helpers import ROOT, WEIR, read, wait_until, weir, write
+from helpers import BUILD, ROOT, WEIR, read, wait_until, weir, write
 
 TONE = """\
 device: cpu
@@ -114,7 +114,7 @@ def test_a_pipe_is_steered_too(serve, card):
     server = serve(text + "sinks: [{sink: file, path: out.wav}]", "--device", card)
     wait_until(lambda: server.status()["frames"] >= 1000, "input")
     server.ask("PATCH", "params", {"gain.db": -20})
-    assert "cannot be restarted" in server.ask("POST", "move", {"device": "cpu"}, code=400)
+    assert "cannot be restarted" in server.ask("PUT", "config", text, code=400)
     feed(16000)
     os.close(pipe)
     assert server.process.wait(60) == 0
@@ -122,6 +122,11 @@ def test_a_pipe_is_steered_too(serve, card):
     start = np.flatnonzero(out < 1)[0]
     fade = 0.55 + 0.45 * np.cos(np.pi * np.minimum(np.arange(1, len(out) - start + 1) / 321, 1))
     assert len(out) == 24000 and 1000 <= start <= 8000 and np.allclose(out[start:], fade, atol=1e-6)
+
+
+def test_changes_between_two_periods(card):
+    result = subprocess.run([BUILD / "tests/test_changes"], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
 
 
 def test_ctl(serve, background):

@@ -81,7 +81,7 @@ def test_a_bad_file_is_reported_and_set_aside():
 @pytest.mark.parametrize("on_card", [False, True])
 def test_freeze_reset_save_and_load(serve, card, on_card):
     def removed_db():
-        """A frozen canceller's own figure stands still, so this is from meters."""
+        """From meters, which do not depend on the canceller's own account."""
         status = server.status()
         return status["levels"]["input"]["rms_db"][1] - status["blocks"][1]["figures"]["recent_db"]
 

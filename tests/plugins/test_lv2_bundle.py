@@ -10,7 +10,11 @@ from bundle import BUNDLE, URN, canceller_case, convolver_case, error_db, find_b
 from helpers import BUILD, RATE, ROOT, noise, read, weir, write
 
 MANNERS = re.findall(r" TEST\((\w+)\),", (ROOT / "tests/plugins/test_plugins.c").read_text())
-ON_A_CARD = ["an_export_waits_for_the_card", "a_fault_moves_it_to_the_cpu"]
+ON_A_CARD = [
+    "an_export_waits_for_the_card",
+    "a_fault_moves_it_to_the_cpu",
+    "others_come_and_go_on_its_card",
+]
 
 
 @pytest.fixture(autouse=True)

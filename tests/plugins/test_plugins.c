@@ -16,7 +16,7 @@
 #define CONFIG "urn:weir:lv2:config"
 
 enum { SECOND = HOST_RATE, TWO_SECONDS = 2 * SECOND };
-enum { RUNNING, NO_FILE, LOADING, REFUSED, NO_GPU, GPU_LOST };
+enum { RUNNING, NO_FILE, LOADING, REFUSED, NO_GPU, GPU_LOST, PENDING };
 
 static const char* here(const char* name)
 {
@@ -191,15 +191,18 @@ static void controls_keep_the_latency_and_the_filter(void** state)
   host_run(host, &in, &out, 0, SECOND);
   const float latency = *host_port(host, "latency");
   await_reading(host, "erle_db", 10, 200);
+  assert_between(*host_port(host, "level_ref_db"), -20, 6);
 
   // Frozen, it could not learn again what a new engine had lost.
   *host_port(host, "freeze") = 1;
   *host_port(host, "tail_ms") = 48;
   *host_port(host, "partition") = 256;
+  *host_port(host, "lookahead_ms") = 10;
   host_run(host, &in, &out, SECOND, SECOND + 4000);
   *host_port(host, "suppress") = 1;
   host_run(host, &in, &out, SECOND + 4000, TWO_SECONDS);
   assert_between(*host_port(host, "latency"), latency, latency);
+  assert_between(*host_port(host, "status"), PENDING, PENDING);
   assert_above(energy_ratio_db(&in, &out, 1, SECOND, TWO_SECONDS), 30);
 
   *host_port(host, "forget") = 1;
@@ -211,7 +214,8 @@ static void controls_keep_the_latency_and_the_filter(void** state)
   lilv_instance_deactivate(host->instance);
   lilv_instance_activate(host->instance);
   host_run(host, &in, &out, 0, 1);
-  assert_between(*host_port(host, "latency"), 256 + 128, 256 + 128);
+  assert_between(*host_port(host, "latency"), 256 + 128 + 160, 256 + 128 + 160);
+  assert_between(*host_port(host, "status"), RUNNING, RUNNING);
   finish(host);
 }
 
@@ -291,6 +295,32 @@ static void a_pipeline_moves_with_its_project(void** state)
   const WeirFrame restored = compare_with_restored(host, "pipeline-8", &in);
   assert_between(energy_ratio_db(&in, &restored, 1, 1000, 4000), 30, 200);
   assert_int_not_equal(access("gone/never.wav", F_OK), 0);
+}
+
+static void an_edited_config_keeps_what_it_can(void** state)
+{
+  (void)state;
+  static const char format[] = "chain: [{block: aec, ref: %d, tail_ms: %d, max_delay_ms: 0}]";
+  static const int edits[][2] = {{1, 32}, {1, 48}, {0, 48}};
+  const WeirFrame in = echo_scene(SECOND, 20);
+  const WeirFrame out = own(silence(2, in.steps));
+  Host* const host = host_open("pipeline-2", HOST_FULL);
+  *host_port(host, "device") = 1;
+  lilv_instance_activate(host->instance);
+  for (size_t i = 0; i < WEIR_COUNT(edits); ++i) {
+    char text[128];
+    snprintf(text, sizeof text, format, edits[i][0], edits[i][1]);
+    write_text("chain.yaml", text);
+    host_send(host, CONFIG, here("chain.yaml"));
+    host_call(host, &in, &out, 0, 0);
+    assert_true(host_work(host));
+    host_run(host, &in, &out, 0, in.steps);
+    *host_port(host, "freeze") = 1;
+    // With other channels the filters are of no use, and the host's own log says so.
+    assert_true((energy_ratio_db(&in, &out, 1, 12000, in.steps) > 30) == (i < 2));
+    assert_true((strstr(host_log, "learning starts again") == NULL) == (i < 2));
+  }
+  finish(host);
 }
 
 static atomic_bool came_back;
@@ -426,20 +456,67 @@ static void an_export_waits_for_the_card(void** state)
   finish(host);
 }
 
-/// Whether the CPU was standing by depends on how it was timed, and either way it takes over.
 static void a_fault_moves_it_to_the_cpu(void** state)
 {
   (void)state;
   const WeirFrame filters = make_filters("ir.wav", 4, 16);
-  const WeirFrame before = own(white_noise(2, 2048, 17));
-  const WeirFrame sound = own(white_noise(2, 4096, 18));
+  const WeirFrame sound = own(white_noise(2, 2048, 17));
   const WeirFrame expected = convolved(&sound, &filters, 2, HOST_BLOCK);
-  Host* const host = run_disrupted(&before, 0);
+  Host* const host = run_disrupted(&sound, 0);
+  assert_below(difference_db(&sound, &expected, 2, 0, sound.steps), -110);
   await_reading(host, "status", NO_GPU, NO_GPU);
   assert_between(*host_port(host, "on_gpu"), 0, 0);
-  host_run(host, &sound, &sound, 0, sound.steps);
-  assert_below(difference_db(&sound, &expected, 2, 2048, sound.steps), -110);
+
+  // The card is left alone from then on, though the mock would work again.
+  lilv_instance_deactivate(host->instance);
+  lilv_instance_activate(host->instance);
+  host_run(host, &sound, &sound, 0, HOST_BLOCK);
+  assert_between(*host_port(host, "on_gpu"), 0, 0);
   finish(host);
+}
+
+static atomic_int n_cycling;
+
+/// Each activation builds an engine on the card, with its graph, and frees the one before.
+static void* activate_often(void* host)
+{
+  for (int i = 0; i < 4; ++i) {
+    lilv_instance_deactivate(((Host*)host)->instance);
+    lilv_instance_activate(((Host*)host)->instance);
+  }
+  --n_cycling;
+  return NULL;
+}
+
+static void others_come_and_go_on_its_card(void** state)
+{
+  (void)state;
+  enum { OTHERS = 3 };
+  const WeirFrame filters = make_filters("ir.wav", 4, 21);
+  const WeirFrame in = own(white_noise(2, 2048, 22));
+  const WeirFrame out = own(silence(2, in.steps));
+  const WeirFrame expected = convolved(&in, &filters, 2, HOST_BLOCK);
+  Host* hosts[1 + OTHERS];
+  pthread_t threads[OTHERS];
+  for (size_t i = 0; i <= OTHERS; ++i) {
+    hosts[i] = open_with("convolver-true-stereo", IR, "ir.wav", 2);
+    host_call(hosts[i], &in, &out, 0, 0);
+  }
+  n_cycling = OTHERS;
+  for (size_t i = 0; i < OTHERS; ++i) {
+    assert_int_equal(pthread_create(&threads[i], NULL, activate_often, hosts[1 + i]), 0);
+  }
+  while (n_cycling) {
+    host_run(hosts[0], &in, &out, 0, in.steps);
+    assert_below(difference_db(&out, &expected, 2, HOST_BLOCK + TAPS, in.steps), -110);
+  }
+  for (size_t i = 0; i <= OTHERS; ++i) {
+    assert_int_equal(i ? pthread_join(threads[i - 1], NULL) : 0, 0);
+    host_run(hosts[i], &in, &out, 0, in.steps);
+    assert_below(difference_db(&out, &expected, 2, HOST_BLOCK + TAPS, in.steps), -110);
+    assert_between(*host_port(hosts[i], "on_gpu"), 1, 1);
+    finish(hosts[i]);
+  }
 }
 
 int main(int argc, char** argv)
@@ -455,12 +532,14 @@ int main(int argc, char** argv)
       TEST(a_convolver_moves_with_its_project),
       TEST(a_canceller_moves_with_its_project),
       TEST(a_pipeline_moves_with_its_project),
+      TEST(an_edited_config_keeps_what_it_can),
       TEST(state_comes_and_goes_while_it_runs),
       TEST(a_missing_file_is_silent_and_remembered),
       TEST(configs_that_do_not_fit_are_named),
       TEST(without_a_card_it_says_so_and_runs),
       TEST(an_export_waits_for_the_card),
       TEST(a_fault_moves_it_to_the_cpu),
+      TEST(others_come_and_go_on_its_card),
   };
   if (argc > 1) {
     cmocka_set_test_filter(argv[1]);

@@ -183,6 +183,39 @@ static void a_fault_without_a_standby_plays_the_microphone(void** state)
   rig_close(&rig);
 }
 
+/// The card faults after 1 s. The standby could not keep up by the clock, which runs from then on
+/// for `paced_s`.
+static void fault_with_a_slow_standby(Rig* rig, double paced_s)
+{
+  const WeirFrame input = first_seconds(1.5);
+  open_aec(rig, "cuda", 250, light);
+  set_standby(rig, true);
+  rig->placement.standby_lags = true;
+  Performance performance = {.unpaced = true, .disrupt_s = 1, .paced_s = paced_s};
+  assert_ok(rig_play(rig, &input, &performance, &error));
+  assert_true(performance.record.failed_over);
+  assert_above(rig_erle_db(rig, &room, 1.3, 1.45), 20);
+}
+
+static void a_fault_in_an_export_leaves_no_gap(void** state)
+{
+  (void)state;
+  Rig rig;
+  fault_with_a_slow_standby(&rig, 0);
+  assert_above(rig_erle_db(&rig, &room, 0.95, 1.1), 20);
+  rig_close(&rig);
+}
+
+static void a_standby_that_lags_waits_for_an_export(void** state)
+{
+  (void)state;
+  const WeirFrame mics = audio_from_channel(room.signals, SPEAKERS);
+  Rig rig;
+  fault_with_a_slow_standby(&rig, 0.25);
+  assert_below(difference_db(&rig.output, &mics, MICS, 16500, 19500), -INFINITY);
+  rig_close(&rig);
+}
+
 /// Even a callback that is meant to wait must be let go.
 static void a_stall_without_a_standby_frees_the_callback(void** state)
 {
@@ -236,6 +269,8 @@ int main(int argc, char** argv)
       cmocka_unit_test(an_overloaded_cpu_plays_the_microphone),
       cmocka_unit_test(a_fault_fails_over),
       cmocka_unit_test(a_fault_without_a_standby_plays_the_microphone),
+      cmocka_unit_test(a_fault_in_an_export_leaves_no_gap),
+      cmocka_unit_test(a_standby_that_lags_waits_for_an_export),
   };
   if (argc > 1) {
     cmocka_set_test_filter(argv[1]);
