@@ -7,7 +7,7 @@ import pytest
 from helpers import read, wait_until, weir, write
 from sound import responses
 
-# The block is told of its one path with the wrong sign, so all that it learns makes the noise louder.
+# The block has its one path with the wrong sign, so all that it learns makes the noise louder.
 LOOP = """\
 state: learned
 device: cpu

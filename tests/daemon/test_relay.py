@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from arrays import agreement_db, clutter, read_rows, with_target
 from helpers import RATE, noise, read, wait_until, weir, write
-from skies import assert_pulses, read_table, sky, write_sigproc
+from skies import assert_pulses, read_sigproc, read_table, sky, write_sigproc
+from voltages import gaussian, write_dada
 
 
 class Feeder:
@@ -141,3 +142,32 @@ def test_unchanged_blocks_do_not_notice_a_new_one(serve, card):
     feeder.finish()
     for name in ("out.wav", "learned.wav"):
         assert agreement_db(read(f"live/{name}"), read(name)) > 60
+
+
+VOLTAGES = """\
+source: {driver: voltages, files: in.dada, period: 8192}
+chain: [{block: decode}, %s, {block: detect, integrate: 4}]
+sinks: [{sink: filterbank, path: out.fil}]
+"""
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        "{block: blank}, {block: cyclo}, {block: channelise, channels: 64}",
+        "{block: coherent, dm: 5}",
+    ],
+)
+def test_voltages_move_with_their_overlaps(serve, card, blocks):
+    write_dada("in.dada", gaussian(1, 200_000, 1, 2))
+    text = VOLTAGES % blocks
+    run_undisturbed(text)
+    feeder = Feeder(serve, text, "in.dada", "--device", "cpu")
+    for turn in range(2, 6):
+        feeder.run_to(turn / 6, 33000 * turn - 17000)
+        feeder.move("cpu" if turn % 2 else card)
+    feeder.finish()
+    spectra, expected = (read_sigproc(f"{place}out.fil")[1] for place in ("live/", ""))
+    assert np.isnan(expected).mean() < 0.1
+    assert agreement_db(np.nan_to_num(spectra), np.nan_to_num(expected)) > 60
