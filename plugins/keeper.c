@@ -223,16 +223,21 @@ static size_t period_for(const Keeper* self)
   return chosen ? chosen : WEIR_MAX(weir_floor_pow2(usual), LEAST_PERIOD);
 }
 
+static void take_settings(Keeper* self, const Settings* settings)
+{
+  self->shuns_card &= self->settings.values[DEVICE] == settings->values[DEVICE];
+  self->settings = *settings;
+  self->period = period_for(self);
+}
+
 static void obey(Keeper* self, const Order* order)
 {
   bool stale =
       !self->rigs || order->forgets || settings_need_new_rig(&self->settings, &order->settings);
-  heed_card(self);
-  self->shuns_card &= self->settings.values[DEVICE] == order->settings.values[DEVICE];
-  self->settings = order->settings;
-  self->active |= order->activates;
   const size_t period = self->period;
-  self->period = period_for(self);
+  heed_card(self);
+  take_settings(self, &order->settings);
+  self->active |= order->activates;
   if (order->forgets) {
     free(self->kept.learned.data);
     self->kept.learned = (WeirBlob){0};
@@ -341,8 +346,7 @@ void keeper_activate(Keeper* self, const Settings* settings)
   enter(self);
   rest(self);
   self->earlier_misses = 0;
-  self->settings = *settings;
-  self->period = period_for(self);
+  take_settings(self, settings);
   self->active = true;
   rebuild(self, true);
   publish(self);

@@ -1,6 +1,7 @@
 """The bundle: its description, the C tests of its manners, and small hosts that others wrote."""
 
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -78,6 +79,22 @@ def test_canceller_under_lv2apply(name, channels):
     plugin = ("-c", "device", 1, f"{URN}canceller-{name}")
     call("lv2apply", "-i", "in.wav", "-o", "out.wav", *plugin)
     assert error_db(read("out.wav"), expected, latency) < -100
+
+
+@pytest.mark.long
+def test_the_bundle_prefers_its_own_back_end(monkeypatch):
+    """The host sits beside another, as it does where some other release is installed."""
+    shutil.copytree(BUNDLE, "lv2/weir.lv2")
+    shutil.copy(BUILD / "tests/libweir-mock.so", "lv2/weir.lv2/libweir-cuda.so")
+    for folder in ("bin", "lib"):
+        Path(folder).mkdir()
+    shutil.copy(shutil.which("lv2apply"), "bin")
+    Path("lib/libweir-cuda.so").write_text("of another release")
+    monkeypatch.delenv("WEIR_CUDA_LIBRARY")
+    monkeypatch.setenv("LV2_PATH", str(Path("lv2").resolve()))
+    write("in.wav", noise(8, 2, 600))
+    plugin = ("-c", "device", 2, f"{URN}canceller-mono")
+    assert "on the CPU" not in call("bin/lv2apply", "-i", "in.wav", "-o", "out.wav", *plugin)
 
 
 def lv2file(plugin, *flags):
