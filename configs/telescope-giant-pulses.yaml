@@ -5,9 +5,10 @@ version: 1
 source:
   driver: voltages
   listen: 46228
+  stay: on # for one sender after another; stop it with Ctrl-C
 chain:
   - block: decode
-  - block: cyclo
+  - block: cyclo # leave it out if a carrier in the band never stops
   - block: coherent
     dm: 56.77
   - block: detect

@@ -1,5 +1,6 @@
-# An amateur dish: folds PSR B0329+54, and keeps a filterbank. Stop it with Ctrl-C.
-#   rtl_sdr -f 420e6 -s 2.4e6 - | weir run configs/telescope-rtl-sdr.yaml
+# An amateur dish: folds PSR B0329+54, and keeps a filterbank. Stop it with Ctrl-C. The results
+# go beside this file, so run a copy:
+#   rtl_sdr -f 420e6 -s 2.4e6 - | weir run telescope-rtl-sdr.yaml
 version: 1
 source:
   driver: voltages

@@ -1,5 +1,6 @@
-# A live search of VDIF over UDP: 16 MHz at 400 MHz in two polarisations, DM 0 to 100. To try it:
-#   weir run configs/telescope-udp.yaml &
+# A live search of VDIF over UDP: 16 MHz at 400 MHz in two polarisations, DM 0 to 100. To try it,
+# copy it to where the results are to go, and there:
+#   weir run telescope-udp.yaml &
 #   weir sim voltages --udp 46227 --rfi on --loss-percent 1 --truth truth.csv
 version: 1
 source:
@@ -32,6 +33,7 @@ sinks:
   - sink: alerts
     name: lines
     path: candidates.jsonl
+    append: on # after a restart; candidates.csv is then followed by candidates.2.csv
   - sink: dumps
     from: source
     folder: dumps

@@ -1,11 +1,12 @@
 // `weir fold`: the shorthand for folding a pulsar, from spectra or from voltages.
 #include "tools/command.h"
 
-#include "server/formats/baseband/baseband.h"
+#include "server/drivers/telescope/acquisition.h"
 #include "server/formats/samples.h"
 #include "tools/sections.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum { OUTPUT };
 
@@ -14,15 +15,50 @@ static const WeirParam flags[] = {
     {0},
 };
 
+/// Any --set that tells the driver what the files lack must be known before the chain is chosen.
+static WeirStatus set_source(const Arguments* arguments, WeirConfig* config, WeirError* error)
+{
+  static const char prefix[] = "source.";
+  for (size_t i = 0; i < arguments->n_assignments; ++i) {
+    WEIR_TRY(strncasecmp(arguments->assignments[i], prefix, strlen(prefix))
+                 ? WEIR_OK
+                 : weir_config_set(config, arguments->assignments[i], error));
+  }
+  return WEIR_OK;
+}
+
+/// The driver for the first file; raw IQ is known by the datatype that it is given.
+static const char* choose_driver(const Arguments* arguments)
+{
+  static const char datatype[] = "source.datatype=";
+  const char* const first = arguments->operands[0];
+  bool voltages = weir_is_baseband(first) || weir_samples_known(first);
+  for (size_t i = 0; i < arguments->n_assignments; ++i) {
+    voltages |= !strncasecmp(arguments->assignments[i], datatype, strlen(datatype));
+  }
+  return weir_ends_with(first, ".vdif") ? "vdif" : voltages ? "voltages" : "spectra";
+}
+
+/// A source of voltages, opened early for its band. It stays open, since it may be a pipe.
+typedef struct {
+  WeirConfig config;
+  void* opened;
+} Source;
+
+static WeirStatus open_source(Source* source, const WeirConfig* config, WeirError* error)
+{
+  const WeirDriver* const driver = config->source.descriptor;
+  WEIR_TRY(weir_config_copy(&source->config, config, error));
+  WEIR_TRY(weir_config_complete(&source->config, error));
+  return driver->open(&source->config, &source->opened, error);
+}
+
 /// Channels and samples about as fine as a phase bin needs.
-static WeirStatus add_detector(WeirConfig* config, const char* path, double bin_s, double dm,
+static WeirStatus add_detector(WeirConfig* config, Source* source, double bin_s, double dm,
                                WeirError* error)
 {
-  WeirBaseband file;
-  const WeirStatus status = weir_baseband_open(&file, path, (WeirRawIq){""}, error);
-  weir_baseband_close(&file);
-  WEIR_TRY(status);
-  const WeirVoltages* const band = &file.sampled;
+  WEIR_TRY(open_source(source, config, error));
+  const WeirVoltages* const band = weir_acquisition_source(config, source->opened).format.about;
   const double samples = fmax(bin_s * band->rate_hz / 2, 1);
   // Narrower channels smear less, until they are slower than that.
   const double smear =
@@ -44,19 +80,20 @@ static WeirStatus add_detector(WeirConfig* config, const char* path, double bin_
   return section_set(section, "integrate", text, error);
 }
 
-static WeirStatus build(const Arguments* arguments, WeirConfig* config, WeirError* error)
+static WeirStatus build(const Arguments* arguments, WeirConfig* config, Source* source,
+                        WeirError* error)
 {
   const WeirValue* const fold = arguments->values + arguments->n_own;
-  const char* const first = arguments->operands[0];
-  const bool voltages = weir_is_baseband(first) || weir_sigmf_known(first);
+  const char* const driver = choose_driver(arguments);
+  const bool voltages = strcmp(driver, "spectra") != 0;
   WeirSection* section = NULL;
   WEIR_TRY(weir_config_init(config, error));
-  WEIR_TRY(weir_config_add(config, WEIR_SECTION_SOURCE, voltages ? "voltages" : "spectra", &section,
-                           error));
+  WEIR_TRY(weir_config_add(config, WEIR_SECTION_SOURCE, driver, &section, error));
   WEIR_TRY(weir_section_set(section, "files", (const char* const*)arguments->operands,
                             arguments->n_operands, error));
+  WEIR_TRY(set_source(arguments, config, error));
   enum { PERIOD_S, DM, BINS };
-  WEIR_TRY(voltages ? add_detector(config, first, fold[PERIOD_S].number / fold[BINS].number,
+  WEIR_TRY(voltages ? add_detector(config, source, fold[PERIOD_S].number / fold[BINS].number,
                                    fold[DM].number, error)
                     : weir_config_add(config, WEIR_SECTION_BLOCK, "unpack", &section, error));
   WEIR_TRY(weir_config_add(config, WEIR_SECTION_BLOCK, "fold", &section, error));
@@ -73,8 +110,13 @@ static WeirStatus build(const Arguments* arguments, WeirConfig* config, WeirErro
 static WeirStatus run(const Arguments* arguments, WeirError* error)
 {
   WeirConfig config;
-  WeirStatus status = build(arguments, &config, error);
-  status = status == WEIR_OK ? run_config(&config, NULL, arguments, error) : status;
+  Source source = {0};
+  WeirStatus status = build(arguments, &config, &source, error);
+  status = status == WEIR_OK ? run_config(&config, source.opened, arguments, error) : status;
+  if (source.opened) {
+    ((const WeirDriver*)config.source.descriptor)->close(source.opened);
+  }
+  weir_config_clear(&source.config);
   weir_config_clear(&config);
   return status;
 }

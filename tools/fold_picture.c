@@ -1,7 +1,8 @@
 // The picture of a folded pulsar: two turns of its profile, and of the same by frequency and by
 // time.
+#include "tools/fold_picture.h"
+
 #include "server/engine/log.h"
-#include "server/sinks/profile.h"
 #include "tools/chart.h"
 
 #include <math.h>
@@ -23,8 +24,8 @@ static void draw_rows(cairo_t* chart, const WeirFolded* folded, const float* row
   chart_scale(chart, &panel, "σ", -2, high);
 }
 
-static WeirStatus draw(const WeirFolded* folded, const char* target, const char* path,
-                       WeirError* error)
+WeirStatus fold_painter(const WeirFolded* folded, const char* target, const char* path,
+                        WeirError* error)
 {
   const size_t bins = folded->bins;
   double* const line = malloc(2 * bins * sizeof *line);
@@ -62,10 +63,4 @@ static WeirStatus draw(const WeirFolded* folded, const char* target, const char*
   free(line);
   free(twice);
   return chart_save(chart, path, error);
-}
-
-/// Any program that is linked with this file draws.
-__attribute__((constructor)) static void offer(void)
-{
-  weir_profile_painter = draw;
 }

@@ -2,6 +2,7 @@
 
 #include "server/engine/log.h"
 #include "tools/command.h"
+#include "tools/fold_picture.h"
 #include "tools/search.h"
 
 #include <errno.h>
@@ -21,6 +22,7 @@ void program_begin(void)
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);
   weir_findings_painter = search_painter;
+  weir_profile_painter = fold_painter;
 }
 
 int program_end(WeirStatus status, WeirError* error)

@@ -1,14 +1,15 @@
 // The alerts sink: each candidate as soon as `sift` gives it, as a row of CSV or a line of JSON.
-#include "server/drivers/telescope/acquisition.h"
 #include "server/engine/describe.h"
+#include "server/engine/log.h"
 #include "server/formats/findings_tables.h"
 #include "server/formats/samples.h"
-#include "server/sinks/sink.h"
+#include "server/sinks/journal.h"
+#include "server/sinks/unattended.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { PATH, FORMAT, EVENTS };
+enum { PATH, FORMAT, EVENTS, APPEND };
 
 static const WeirParam params[] = {
     [PATH] = {"path", WEIR_PARAM_PATH, NULL,
@@ -21,11 +22,14 @@ static const WeirParam params[] = {
     [EVENTS] = {"events", WEIR_PARAM_CHOICE, "candidates",
                 "Those that pass for pulses, or those judged to be interference.",
                 .choices = (const char* const[]){"candidates", "rejected", NULL}},
+    [APPEND] =
+        {"append", WEIR_PARAM_BOOL, "off",
+         "Add to an earlier run's file, so that what follows it need not know of a restart."},
     {0},
 };
 
 typedef struct {
-  WeirResult result;
+  WeirJournal journal;
   WeirAcquisition* acquisition; ///< NULL for spectra.
   WeirSearched searched;
   bool csv, rejected;
@@ -43,36 +47,46 @@ static WeirStatus check(const WeirValue* values, const WeirPlan* plan, size_t st
   return weir_observation_require(&((const WeirSearch*)format->about)->band, error);
 }
 
+/// Rounded as the CSV has it.
+static json_t* decimal(double value, double scale)
+{
+  return weir_json_number(rint(value * scale) / scale);
+}
+
+/// Only the MJD needs more than the 15 digits that print every other number without a tail of
+/// noise, so it is encoded apart.
 static void print_json(FILE* stream, const WeirSearched* searched, const WeirFinding* item)
 {
   const WeirPeak* const peak = &item->pulse.peak;
   const double sample_s = searched->search.band.sample_s;
   const double time_s = round(item->sample) * sample_s;
-  json_t* const file = weir_json_text(searched->file);
-  fputs("{\"file\": ", stream);
-  json_dumpf(file, stream, JSON_ENCODE_ANY);
-  json_decref(file);
-  fprintf(stream,
-          ", \"beam\": %d, \"time_s\": %.9f, \"mjd\": %.12f, \"sample\": %lld, \"dm\": %.4f, "
-          "\"snr\": %.2f, \"width_s\": %.9g, \"method\": \"%s\", \"width_samples\": %.0f, "
-          "\"search_snr\": %.2f, \"members\": %.0f",
-          searched->beam, time_s, searched->mjd + time_s / WEIR_DAY_S, llround(item->sample),
-          peak->dm, peak->snr, peak->width * sample_s, searched->search.method, peak->width,
-          item->pulse.search_snr, item->pulse.members);
-  if (!weir_is_pulse(item)) {
-    fprintf(stream, ", \"reason\": \"%s\"", weir_verdict_name(&item->pulse));
-  }
+  json_t* const most = json_pack(
+      "{so si so sI so so so ss sI so sI ss*}", "file", weir_json_text(searched->file), "beam",
+      searched->beam, "time_s", decimal(time_s, 1e9), "sample", (json_int_t)llround(item->sample),
+      "dm", decimal(peak->dm, 1e4), "snr", decimal(peak->snr, 100), "width_s",
+      weir_json_number(peak->width * sample_s), "method", searched->search.method, "width_samples",
+      (json_int_t)llrintf(peak->width), "search_snr", decimal(item->pulse.search_snr, 100),
+      "members", (json_int_t)llrintf(item->pulse.members), "reason",
+      weir_is_pulse(item) ? NULL : weir_verdict_name(&item->pulse));
+  json_t* const mjd =
+      json_pack("{so}", "mjd", weir_json_number(searched->mjd + time_s / WEIR_DAY_S));
+  fputc('{', stream);
+  json_dumpf(most, stream, JSON_EMBED | JSON_REAL_PRECISION(15));
+  fputs(", ", stream);
+  json_dumpf(mjd, stream, JSON_EMBED);
   fputs("}\n", stream);
+  json_decref(most);
+  json_decref(mjd);
 }
 
-/// An item's line in one write, so that a reader never sees a part of it; or the CSV's header.
-static WeirStatus write_line(Alerter* self, WeirFinding* item, WeirError* error)
+/// A table of the item, or of none, with any header. NULL if there is no memory; free it.
+static char* table_of(Alerter* self, WeirFinding* item)
 {
   char* text = NULL;
   size_t size = 0;
   FILE* const stream = open_memstream(&text, &size);
   if (!stream) {
-    return weir_no_memory(error);
+    return NULL;
   }
   const WeirFindings findings = {
       .searched = &self->searched, .n_searched = 1, .items = item, .n_items = item ? 1 : 0};
@@ -81,12 +95,27 @@ static WeirStatus write_line(Alerter* self, WeirFinding* item, WeirError* error)
   } else if (item) {
     print_json(stream, &self->searched, item);
   }
-  WeirStatus status = fclose(stream) ? weir_no_memory(error) : WEIR_OK;
-  if (status == WEIR_OK) {
-    const size_t header = self->csv && item ? strcspn(text, "\n") + 1 : 0;
-    status = weir_result_write(&self->result, text + header, size - header, error);
+  if (fclose(stream)) {
+    free(text);
+    return NULL;
   }
-  free(text);
+  return text;
+}
+
+/// A line that the disk does not take is tried again later, and goes to the log meanwhile.
+static WeirStatus write_line(Alerter* self, WeirFinding* item, WeirError* error)
+{
+  char* const table = table_of(self, item);
+  if (!table) {
+    return weir_no_memory(error);
+  }
+  const char* const line = self->csv ? strchr(table, '\n') + 1 : table;
+  WeirStatus status = weir_journal_add(&self->journal, line, error);
+  if (status != WEIR_OK && weir_ride_out(self->acquisition, &self->journal.result, error)) {
+    weir_log(WEIR_LOG_WARNING, "not yet written: %.*s", (int)strlen(line) - 1, line);
+    status = WEIR_OK;
+  }
+  free(table);
   return status;
 }
 
@@ -105,8 +134,22 @@ static WeirStatus open_sink(WeirSink* sink, WeirError* error)
       .file = first->path, .n_files = 1, .beam = first->beam, .mjd = first->mjd, .search = *search};
   self->csv = format == 1 || (format == 0 && weir_ends_with(path, ".csv"));
   self->rejected = sink->values[EVENTS].number != 0;
-  WEIR_TRY(weir_result_open(&self->result, path, true, error));
-  return write_line(self, NULL, error);
+  char* const header = table_of(self, NULL);
+  if (!header) {
+    return weir_no_memory(error);
+  }
+  bool empty = false;
+  WeirStatus status = weir_journal_open(&self->journal, path, sink->values[APPEND].number != 0,
+                                        self->csv ? header : "{", &empty, error);
+  status = status == WEIR_OK && empty ? weir_journal_add(&self->journal, header, error) : status;
+  free(header);
+  return status;
+}
+
+static int by_time(const void* a, const void* b)
+{
+  const float lead = ((const WeirPulse*)a)->peak.time - ((const WeirPulse*)b)->peak.time;
+  return (lead > 0) - (lead < 0);
 }
 
 static WeirStatus pump(WeirSink* sink, int64_t end, bool ended, WeirError* error)
@@ -119,7 +162,16 @@ static WeirStatus pump(WeirSink* sink, int64_t end, bool ended, WeirError* error
     const WeirFrame frame = {
         {(char*)self->pulses, (char*)self->stamps}, .steps = 1, .first = self->next};
     sink->overruns += !weir_history_read(sink->history, &frame);
-    for (size_t i = 0; i < WEIR_MAX_PULSES && self->pulses[i].peak.snr > 0; ++i) {
+    size_t count = 0;
+    while (count < WEIR_MAX_PULSES && self->pulses[count].peak.snr > 0) {
+      ++count;
+    }
+    qsort(self->pulses, count, sizeof *self->pulses, by_time);
+    if (self->journal.size) {
+      WeirError already_logged;
+      weir_journal_add(&self->journal, "", &already_logged);
+    }
+    for (size_t i = 0; i < count; ++i) {
       WeirFinding item = {.pulse = self->pulses[i],
                           .sample = (double)self->next * search->hop + self->pulses[i].peak.time -
                                     sink->shape.lag_s / sample_s};
@@ -136,12 +188,12 @@ static WeirStatus pump(WeirSink* sink, int64_t end, bool ended, WeirError* error
 static WeirStatus finish(WeirSink* sink, const WeirChain* chain, WeirError* error)
 {
   (void)chain;
-  return weir_result_commit(&((Alerter*)sink->context)->result, error);
+  return weir_journal_commit(&((Alerter*)sink->context)->journal, error);
 }
 
 static void close_sink(WeirSink* sink)
 {
-  weir_result_discard(&((Alerter*)sink->context)->result);
+  weir_journal_close(&((Alerter*)sink->context)->journal);
   free(sink->context);
 }
 

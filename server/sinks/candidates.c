@@ -1,7 +1,7 @@
 // The candidates sink: gathers what `sift` gives, and writes the folder of results.
 #include "server/drivers/spectra.h"
 #include "server/formats/findings.h"
-#include "server/sinks/sink.h"
+#include "server/sinks/unattended.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +16,7 @@ static const WeirParam params[] = {
 };
 
 typedef struct {
+  char folder[PATH_MAX];
   WeirFindings own;
   WeirFindings* findings;
   WeirPulse pulses[WEIR_MAX_PULSES];
@@ -43,7 +44,10 @@ static WeirStatus open_sink(WeirSink* sink, WeirError* error)
   const WeirSearch* const search = sink->shape.format.about;
   const WeirObservation* const observation = search->band.origin;
   self->findings = observation->findings ? observation->findings : &self->own;
-  self->findings->folder = weir_value_text(&sink->values[FOLDER]);
+  WEIR_TRY(weir_fresh_folder(sink, "candidates.csv", self->folder, error));
+  // A caller's findings outlive the sink, but not its config.
+  self->findings->folder =
+      observation->findings ? weir_value_text(&sink->values[FOLDER]) : self->folder;
   self->findings->most_pictures = (size_t)sink->values[PLOTS].number;
   return weir_findings_begin(self->findings, observation->files, observation->n_files, search,
                              sink->config, error);

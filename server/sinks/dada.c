@@ -1,4 +1,5 @@
 // The dada sink: a whole stream of voltages as a PSRDADA file.
+#include "server/sinks/unattended.h"
 #include "server/sinks/voltage_copy.h"
 
 #include <errno.h>
@@ -15,7 +16,7 @@ static const WeirParam params[] = {
 
 typedef struct {
   WeirVoltageCopy copy;
-  WeirResult result;
+  WeirTape tape;
   int64_t written;
 } Recorder;
 
@@ -37,11 +38,10 @@ static WeirStatus open_sink(WeirSink* sink, WeirError* error)
     return weir_no_memory(error);
   }
   WEIR_TRY(weir_voltage_copy_init(&self->copy, sink, error));
-  WEIR_TRY(weir_result_open(&self->result, weir_value_text(&sink->values[PATH]),
-                            self->copy.acquisition->streams, error));
+  WEIR_TRY(weir_tape_open(&self->tape, sink, error));
   char header[WEIR_DADA_HEADER_BYTES];
   weir_voltage_copy_header(&self->copy, sink, 0, -1, "", header);
-  return weir_result_write(&self->result, header, sizeof header, error);
+  return weir_result_write(&self->tape.result, header, sizeof header, error);
 }
 
 static WeirStatus pump(WeirSink* sink, int64_t end, bool ended, WeirError* error)
@@ -50,7 +50,11 @@ static WeirStatus pump(WeirSink* sink, int64_t end, bool ended, WeirError* error
   Recorder* const self = sink->context;
   const int64_t first = self->written;
   self->written = WEIR_MAX(end, first);
-  return weir_voltage_copy_write(&self->copy, sink, first, end, &self->result, error);
+  const WeirStatus status =
+      self->tape.cut_short
+          ? WEIR_OK
+          : weir_voltage_copy_write(&self->copy, sink, first, end, &self->tape.result, error);
+  return weir_tape_note(&self->tape, sink, status, error);
 }
 
 /// Some readers need FILE_SIZE, which is known only now.
@@ -60,16 +64,17 @@ static WeirStatus finish(WeirSink* sink, const WeirChain* chain, WeirError* erro
   Recorder* const self = sink->context;
   char header[WEIR_DADA_HEADER_BYTES];
   weir_voltage_copy_header(&self->copy, sink, 0, self->written, "", header);
-  if (self->result.seekable && pwrite(self->result.descriptor, header, sizeof header, 0) < 0) {
-    return weir_fail(error, "cannot write %s: %s", self->result.path, strerror(errno));
+  if (!self->tape.cut_short && self->tape.result.seekable &&
+      pwrite(self->tape.result.descriptor, header, sizeof header, 0) < 0) {
+    return weir_fail(error, "cannot write %s: %s", self->tape.result.path, strerror(errno));
   }
-  return weir_result_commit(&self->result, error);
+  return weir_tape_commit(&self->tape, error);
 }
 
 static void close_sink(WeirSink* sink)
 {
   Recorder* const self = sink->context;
-  weir_result_discard(&self->result);
+  weir_result_discard(&self->tape.result);
   weir_voltage_copy_clear(&self->copy);
   free(self);
 }

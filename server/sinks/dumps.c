@@ -3,6 +3,7 @@
 #include "dsp/radio/search.h"
 #include "server/engine/log.h"
 #include "server/formats/text.h"
+#include "server/sinks/unattended.h"
 #include "server/sinks/voltage_copy.h"
 
 #include <stdlib.h>
@@ -30,7 +31,8 @@ typedef struct {
   double sample_s, lag_s;
   double top_mhz; ///< Where a candidate's time is taken.
   double more_dm; ///< What `coherent` took out before a search of several channels.
-  size_t heard;
+  size_t written;
+  bool refused; ///< One, for being beyond `most`.
 } Dumper;
 
 static WeirStatus check(const WeirValue* values, const WeirPlan* plan, size_t stream,
@@ -137,7 +139,7 @@ static WeirStatus write_dump(WeirSink* sink, const WeirEvent* event, WeirResult*
            time_s, (start - (double)first) / rate_hz, self->top_mhz, dm + self->more_dm,
            event->strength, width_s);
   weir_voltage_copy_header(&self->copy, sink, first, end - first, more, header);
-  WEIR_TRY(choose_path(sink, time_s, dm, path, error));
+  WEIR_TRY(choose_path(sink, time_s, dm + self->more_dm, path, error));
   WEIR_TRY(weir_result_open(result, path, false, error));
   WEIR_TRY(weir_result_write(result, header, sizeof header, error));
   WEIR_TRY(weir_voltage_copy_write(&self->copy, sink, first, end, result, error));
@@ -152,21 +154,18 @@ static WeirStatus hear(WeirSink* sink, const WeirEvent* event, size_t stage, Wei
       event->strength < sink->values[SNR].number) {
     return WEIR_OK;
   }
-  if (self->heard++ >= most) {
-    if (self->heard == most + 1) {
+  if (self->written == most) {
+    if (!self->refused) {
       weir_log(WEIR_LOG_WARNING, "%zu candidates have been dumped, and no more will be", most);
     }
+    self->refused = true;
     return WEIR_OK;
   }
   WeirResult result = {0};
   const WeirStatus status = write_dump(sink, event, &result, error);
   weir_result_discard(&result);
-  // A full disk should not end an observation that cannot be repeated.
-  if (status != WEIR_OK && self->copy.acquisition->streams) {
-    weir_log(WEIR_LOG_ERROR, "%s; the search carries on", error->text);
-    return WEIR_OK;
-  }
-  return status;
+  self->written += status == WEIR_OK;
+  return status != WEIR_OK && weir_ride_out(self->copy.acquisition, NULL, error) ? WEIR_OK : status;
 }
 
 /// Having one is what gives a sink the stream's past.

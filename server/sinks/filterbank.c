@@ -1,6 +1,5 @@
 // The filterbank sink: power, cleaned spectra or requantised ones as a SIGPROC file.
-#include "server/drivers/telescope/acquisition.h"
-#include "server/sinks/sink.h"
+#include "server/sinks/unattended.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,7 +19,7 @@ static const WeirParam params[] = {
 };
 
 typedef struct {
-  WeirResult result;
+  WeirTape tape;
   WeirFrame chunk;
   WeirSpectra stored;
   bool cleaned, packed;
@@ -68,10 +67,8 @@ static WeirStatus open_sink(WeirSink* sink, WeirError* error)
   like.spectra = self->stored;
   like.frequencies_mhz = (double*)band->frequencies_mhz;
   like.mjd -= like.mjd > 0 ? sink->shape.lag_s / WEIR_DAY_S : 0;
-  const WeirAcquisition* const acquisition = weir_plan_acquisition(sink->plan);
-  WEIR_TRY(weir_result_open(&self->result, weir_value_text(&sink->values[PATH]),
-                            sink->live || (acquisition && acquisition->streams), error));
-  return weir_sigproc_write_header(&self->result, &like, error);
+  WEIR_TRY(weir_tape_open(&self->tape, sink, error));
+  return weir_sigproc_write_header(&self->tape.result, &like, error);
 }
 
 static WeirStatus write_tile(Writer* self, size_t first, size_t count, WeirError* error)
@@ -91,7 +88,7 @@ static WeirStatus write_tile(Writer* self, size_t first, size_t count, WeirError
       }
     }
   }
-  return weir_result_write(&self->result, self->spectra,
+  return weir_result_write(&self->tape.result, self->spectra,
                            count * rows * (size_t)self->stored.bits / 8, error);
 }
 
@@ -100,7 +97,7 @@ static WeirStatus write_chunk(Writer* self, const WeirFormat* format, WeirError*
 {
   const size_t count = self->chunk.steps;
   if (self->packed) {
-    return weir_result_write(&self->result, self->chunk.data[0],
+    return weir_result_write(&self->tape.result, self->chunk.data[0],
                              weir_plane_bytes(format->planes, count), error);
   }
   for (size_t first = 0; first < count; first += TILE) {
@@ -113,10 +110,12 @@ static WeirStatus pump(WeirSink* sink, int64_t end, bool ended, WeirError* error
 {
   (void)ended;
   Writer* const self = sink->context;
-  for (; self->chunk.first < end; self->chunk.first += (int64_t)self->chunk.steps) {
+  for (; !self->tape.cut_short && self->chunk.first < end;
+       self->chunk.first += (int64_t)self->chunk.steps) {
     self->chunk.steps = (size_t)WEIR_MIN(end - self->chunk.first, CHUNK);
     sink->overruns += !weir_history_read(sink->history, &self->chunk);
-    WEIR_TRY(write_chunk(self, &sink->shape.format, error));
+    WEIR_TRY(
+        weir_tape_note(&self->tape, sink, write_chunk(self, &sink->shape.format, error), error));
   }
   return WEIR_OK;
 }
@@ -124,13 +123,13 @@ static WeirStatus pump(WeirSink* sink, int64_t end, bool ended, WeirError* error
 static WeirStatus finish(WeirSink* sink, const WeirChain* chain, WeirError* error)
 {
   (void)chain;
-  return weir_result_commit(&((Writer*)sink->context)->result, error);
+  return weir_tape_commit(&((Writer*)sink->context)->tape, error);
 }
 
 static void close_sink(WeirSink* sink)
 {
   Writer* const self = sink->context;
-  weir_result_discard(&self->result);
+  weir_result_discard(&self->tape.result);
   free(self->chunk.data[0]);
   free(self->spectra);
   free(self);

@@ -3,14 +3,13 @@
 
 #include "server/drivers/spectra.h"
 #include "server/formats/text.h"
-#include "server/sinks/sink.h"
+#include "server/sinks/unattended.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-WeirStatus (*weir_profile_painter)(const WeirFolded* folded, const char* target, const char* path,
-                                   WeirError* error);
+WeirProfilePainter* weir_profile_painter;
 
 enum { FOLDER };
 
@@ -41,9 +40,14 @@ static WeirStatus check(const WeirValue* values, const WeirPlan* plan, size_t st
              : weir_refuse(error, "the results are a folder, and cannot go to standard output");
 }
 
+/// The context is the folder's path.
 static WeirStatus open_sink(WeirSink* sink, WeirError* error)
 {
-  const char* const folder = weir_value_text(&sink->values[FOLDER]);
+  char* const folder = sink->context = malloc(PATH_MAX);
+  if (!folder) {
+    return weir_no_memory(error);
+  }
+  WEIR_TRY(weir_fresh_folder(sink, names[0], folder, error));
   WEIR_TRY(weir_make_folder(folder, error));
   for (size_t i = 0; i < WEIR_COUNT(names); ++i) {
     char path[PATH_MAX];
@@ -68,7 +72,7 @@ static WeirStatus save(const WeirSink* sink, const WeirFolded* folded, const Wei
                        WeirError* error)
 {
   const WeirObservation* const observation = band->origin;
-  const char* const folder = weir_value_text(&sink->values[FOLDER]);
+  const char* const folder = sink->context;
   char path[PATH_MAX];
   WEIR_TRY(weir_path_in(folder, names[0], path, error));
   WEIR_TRY(weir_text_save(path, print_profile, folded, error));
@@ -93,6 +97,11 @@ static WeirStatus finish(WeirSink* sink, const WeirChain* chain, WeirError* erro
   return status;
 }
 
+static void close_sink(WeirSink* sink)
+{
+  free(sink->context);
+}
+
 const WeirSinkType weir_profile_sink = {
     .name = "profile",
     .help = "Writes a folded pulse profile, and a picture of it against time and frequency.",
@@ -100,4 +109,5 @@ const WeirSinkType weir_profile_sink = {
     .check = check,
     .open = open_sink,
     .finish = finish,
+    .close = close_sink,
 };

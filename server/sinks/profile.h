@@ -5,7 +5,9 @@
 
 #include "dsp/radio/fold.h"
 
-extern WeirStatus (*weir_profile_painter)(const WeirFolded* folded, const char* target,
-                                          const char* path, WeirError* error);
+typedef WeirStatus WeirProfilePainter(const WeirFolded* folded, const char* target,
+                                      const char* path, WeirError* error);
+
+extern WeirProfilePainter* weir_profile_painter;
 
 #endif

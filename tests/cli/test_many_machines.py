@@ -232,6 +232,21 @@ def test_killed_ranks_resume(background):
 
 
 @pytest.mark.long
+def test_ranks_on_cards_give_the_same_as_one_process_on_one(card, monkeypatch):
+    """With fewer cards than ranks they share. The long file is cut in three."""
+    monkeypatch.setenv("WEIR_MOCK_CARDS", "2")
+    cards = len(weir("devices", "--json").json["cuda"])
+    pulses = [(start, 150, 4, 25) for start in (3000, 7990, 20000)]
+    files = [*beams(2, lambda beam: [OWN]), write_sigproc("c.fil", sky(2, 24000, pulses), ibeam=2)]
+    flags = ("search", *files, *FLAGS, "--device", card, "--stretch-s", 8, "--plots", 0)
+    weir(*flags, "-o", "alone")
+    observations = on_ranks(2, *flags, "-o", "out").json["observations"]
+    assert [each["device"] for each in observations[:2]] == ["cuda:0", f"cuda:{1 % cards}"]
+    assert results("out") == results("alone") and observations[2]["stretches"] == 3
+    assert_pulses(read_table("out/candidates.csv"), [*pulses, OWN, OWN])
+
+
+@pytest.mark.long
 def test_each_rank_takes_a_card(monkeypatch):
     monkeypatch.setenv("WEIR_MOCK_CARDS", "2")
     result = on_ranks(
@@ -280,8 +295,8 @@ def cubes():
 
 
 @pytest.mark.long
-def test_ranks_share_cpis():
-    flags = cubes()
+def test_ranks_share_cpis(device):
+    flags = (*cubes(), "--device", device)
     alone = weir(*flags, "-o", "alone").json
     shared = on_ranks(2, *flags, "-o", "out").json
     assert results("out") == results("alone") and len(results("out")) == 6

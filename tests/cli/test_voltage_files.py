@@ -212,7 +212,8 @@ def test_tcp_outlasts_a_bad_sender_and_a_restart(background):
         weir("sim", "voltages", "--tcp", port, *SCENE, "--start", start, "--speed", 0)
     counters = finish(process)["counters"]
     sent, got = read_dada("a.dada")[1], read_dada("out.dada")[1]
-    assert counters == {"refused_connections": 1, "connections": 2, "lost_samples": 17232}
+    counted = {key: counters[key] for key in ("refused_connections", "connections", "lost_samples")}
+    assert counted == {"refused_connections": 1, "connections": 2, "lost_samples": 17232}
     assert np.array_equal(got[:32768], sent) and np.array_equal(got[50048:], sent[48:])
     assert not got[32768:50048].any()
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import ROOT, stop, wait_for_log, wait_until, weir
+from telescope import CENTRE, RATE, RECORD, SCENE, SOURCE, example, numbered, numbers_in
 from voltages import (
     START,
     START_MJD,
@@ -22,25 +23,7 @@ from voltages import (
     send,
     snr_in_dump,
     split_frames,
-    vdif_frame,
 )
-
-STEPS, EACH_SECOND = 128, 1000
-SOURCE = {"driver": "vdif", "listen": 0, "rate_hz": STEPS * EACH_SECOND, "centre_mhz": 400}
-RECORD = [{"sink": "dada", "from": "source", "path": "out.dada"}]
-
-
-def numbered(n, **keys):
-    """A frame whose every sample says its number."""
-    payload = bytes([128 + n % 100, 128 + n // 100 % 100]) * 2 * STEPS
-    return vdif_frame(payload, 50 + n // EACH_SECOND, n % EACH_SECOND, **keys)
-
-
-def numbers_in(path):
-    """For each frame's place, the number that it holds; −1 if it is empty."""
-    frames = read_dada(path)[1].reshape(-1, 2 * STEPS) - (0.5 + 0.5j)
-    assert np.all(frames == frames[:, :1])
-    return np.where(frames[:, 0] == 0, -1, frames[:, 0].real + 100 * frames[:, 0].imag).astype(int)
 
 
 def test_every_packet_finds_its_place_or_is_counted(background):
@@ -52,7 +35,7 @@ def test_every_packet_finds_its_place_or_is_counted(background):
     packets = [numbered(n) for n in order]
     packets[100:100] = [numbered(50), numbered(order[99]), numbered(70, flags=2)]
     garbage = [b"", b"hello", bytes(544), numbered(9, bits=4), numbered(9, thread=1)]
-    packets[120:120] = [*garbage, numbered(999_000), numbered(7)[:-8]]
+    packets[120:120] = [*garbage, *[numbered(999_000)] * 4, numbered(7)[:-8]]
     packets[:0] = [numbered(123_456)]
     send(port, packets + [numbered(n) for n in range(402, 412)])
     counters = finish(process)["counters"]
@@ -62,15 +45,32 @@ def test_every_packet_finds_its_place_or_is_counted(background):
         "lost_packets": len(lost),
         "reordered_packets": 3,
         "late_packets": 1,
-        "duplicate_packets": 1,
+        "duplicate_packets": 4,
         "garbage_packets": 8,
         "stalls": 0,
         "restarts": 0,
         "dropped_blocks": 0,
         "time_breaks": 0,
+        "failed_writes": 0,
     }
     header = read_dada("out.dada")[0]
     assert (header["UTC_START"], header["PICOSECONDS"]) == ("2024-01-01-00:00:50", "1000000000")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "keys, warning",
+    [
+        ({"thread_ids": [0, 5], "channels": 2}, "thread 5 is silent"),
+        ({"rate_hz": 160_000}, "20% of recent packets are lost"),
+    ],
+)
+def test_a_config_that_loses_much_is_told_so_at_once(background, keys, warning):
+    source = SOURCE | {"stall_s": 1e5} | keys
+    process, port = listening(background, config(source, ["decode"], []))
+    send(port, [numbered(n) for n in range(500, 1500)])
+    wait_for_log("run.log", warning)
+    stop(process)
 
 
 @pytest.mark.long
@@ -118,48 +118,30 @@ def test_overload_drops_whole_blocks_and_keeps_time(background):
     assert counters["dropped_blocks"] >= np.sum(~kept) and counters["lost_packets"] == 0
 
 
-RATE, CENTRE = 1e6, 150
-SCENE = ["--rate-hz", RATE, "--centre-mhz", CENTRE, "--dm", "20:40", "--width-ms", "1:4"]
-SMALL = [
-    f"source.rate_hz={RATE}",
-    f"source.centre_mhz={CENTRE}",
-    "cyclo.cyclic_hz=246800",
-    "cyclo.window=4096",
-    "channelise.channels=64",
-    "detect.integrate=4",
-    "dedisperse.dm_high=50",
-    "threads=1",
-]
-
-
-def example(*settings):
-    """The example config at a sixteenth of its bandwidth."""
-    text = (ROOT / "configs/telescope-udp.yaml").read_text()
-    files = any(setting.startswith("source.files") for setting in settings)
-    Path("c.yaml").write_text(text.replace("listen: 46227", "" if files else "listen: 0"))
-    return ["c.yaml", *[word for setting in [*SMALL, *settings] for word in ("--set", setting)]]
-
-
 @pytest.mark.long
-def test_pulses_appear_while_it_runs_and_their_dumps_hold_them(background):
+def test_pulses_appear_while_it_runs_and_their_dumps_hold_them(background, device):
     trouble = ["--rfi", "on", "--rfi-db", "-6:10", "--loss-percent", 1, "--reorder-percent", 2]
     scene = [*SCENE, "--seconds", 3, "--pulses", 4, "--snr", "16:30", "--start", START, *trouble]
     played = weir("sim", "voltages", "-o", "a.vdif", *scene, "--json").json
     quiet = [*SCENE, "--seconds", 2.5, "--pulses", 0, "--start", START.replace("00Z", "03Z")]
     weir("sim", "voltages", "-o", "b.vdif", *quiet, "--seed", 2)
-    flags = example("source.stall_s=1e5", "source.buffer_s=6")
+    flags = example("source.stall_s=1e5", "source.buffer_s=6", f"device={device}")
     ring = weir("check", *flags, "--json").json["rings"][0]
     assert ring["from"] == "source" and ring["bytes"] == pytest.approx(4e6 * ring["seconds"], 0.01)
     process, port = listening(background, *flags)
     send(port, split_frames("a.vdif") + split_frames("b.vdif"))
     lines = Path("candidates.jsonl")
     wait_until(lambda: lines.exists() and lines.read_text().count("\n") >= 4, "the candidates")
-    counters = stop(process)["counters"]
+    summary = stop(process)
+    counters = summary["counters"]
+    assert {block["device"] for block in summary["blocks"]} == {device}
     assert counters["lost_packets"] == played["lost"] > 0 and counters["reordered_packets"] > 0
 
     found = rows("candidates.csv")
     for row, line in zip(found, map(json.loads, lines.read_text().splitlines()), strict=True):
+        line["width_s"] = round(line["width_s"], 9)
         assert {key: type(value)(row[key]) for key, value in line.items()} == line
+        assert set(row) - set(line) == {"picture", "beams"}
     pairs, others = match(read_truth("a.vdif.csv", RATE, CENTRE), found, 0.003)
     assert not others
     for pulse, row in pairs:
@@ -183,31 +165,7 @@ def test_candidates_after_a_restart_have_the_senders_time():
 
 
 @pytest.mark.long
-def test_the_search_may_be_on_a_card_and_write_its_folder(card):
-    scene = [*SCENE, "--seconds", 1, "--pulses", 2, "--snr", 25, "--start", START]
-    weir("sim", "voltages", "-o", "a.vdif", *scene)
-    flags = example("source.files=a.vdif")
-    with open("c.yaml", "a") as stream:
-        stream.write("  - {sink: candidates, name: gathered, folder: out, plots: 0}\n")
-        stream.write("  - {sink: filterbank, from: excise, path: cleaned.fil}\n")
-    summary = weir("run", *flags, "--device", card, "--json").json
-    assert summary["blocks"][-1]["device"] == "cuda" and summary["sink_overruns"] == 0
-    chain = [
-        "unpack",
-        "excise",
-        {"block": "dedisperse", "dm_high": 50},
-        {"block": "boxcar", "snr": 10},
-    ]
-    sinks = [{"sink": "alerts", "path": "again.csv"}]
-    source = {"driver": "spectra", "files": ["cleaned.fil"]}
-    weir("run", config(source, [*chain, "cluster", "refine", "sift"], sinks))
-    for path in ("candidates.csv", "out/candidates.csv", "again.csv"):
-        pairs, others = match(read_truth("a.vdif.csv", RATE, CENTRE), rows(path), 0.003)
-        assert all(row for _, row in pairs) and not others
-
-
-@pytest.mark.long
-def test_loss_alone_makes_no_candidate():
+def test_loss_alone_makes_no_candidate(device):
     weir(
         "sim",
         "voltages",
@@ -221,21 +179,21 @@ def test_loss_alone_makes_no_candidate():
         "--loss-percent",
         8,
     )
-    flags = example("source.files=a.vdif", "lines.events=rejected")
+    flags = example("source.files=a.vdif", "lines.events=rejected", f"device={device}")
     assert weir("run", *flags, "--json").json["counters"]["lost_packets"] > 100
     assert not rows("candidates.csv") and not Path("candidates.jsonl").read_text()
 
 
 @pytest.mark.long
-def test_the_giant_pulse_example(background):
+def test_the_giant_pulse_example(background, device):
     Path("c.yaml").write_text((ROOT / "configs/telescope-giant-pulses.yaml").read_text())
-    process, port = listening(background, "c.yaml", "--set", "source.listen=0")
+    settings = ["--set", "source.listen=0", "--set", "source.stay=off", "--device", device]
+    process, port = listening(background, "c.yaml", *settings)
     crab = ["--rate-hz", 2e6, "--dm", 56.77, "--width-ms", 0.032, "--snr", 60, "--pulses", 3]
     flags = ["--tcp", port, "--seconds", 0.6, "--speed", 0, "--truth", "truth.csv"]
     weir("sim", "voltages", *flags, *crab, "--centre-mhz", 1400, "--start", START)
     finish(process)
     truth, found = read_truth("truth.csv", 2e6, 1400), rows("giant-pulses.csv")
-    found.sort(key=lambda row: float(row["time_s"]))
     for pulse, row in zip(truth, found, strict=True):
         at_centre = float(pulse["time_s"]) + 56.77 * pulse["sweep_per_dm"] / 2
         assert float(row["time_s"]) == pytest.approx(at_centre, abs=40e-6)

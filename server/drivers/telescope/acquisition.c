@@ -1,6 +1,9 @@
 #include "server/drivers/telescope/acquisition.h"
 
 #include "server/drivers/telescope/network.h"
+#include "server/engine/clock.h"
+#include "server/engine/log.h"
+#include "server/formats/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -106,6 +109,43 @@ WeirStatus weir_acquisition_describe(WeirAcquisition* self, const WeirConfig* co
   return self->recording.path ? WEIR_OK : weir_no_memory(error);
 }
 
+/// Every sink's first parameter is where it writes. Trying a named pipe would wait for its reader.
+static WeirStatus try_sink(const WeirSection* sink, WeirError* error)
+{
+  const char* const given = weir_value_text(&sink->values[0]);
+  struct stat status;
+  if (!strcmp(given, "-") || (!stat(given, &status) && S_ISFIFO(status.st_mode))) {
+    return WEIR_OK;
+  }
+  if (strcmp(sink->params[0].name, "folder") != 0) {
+    return weir_result_try(given, error);
+  }
+  char path[PATH_MAX];
+  WEIR_TRY(weir_make_folder(given, error));
+  WEIR_TRY(weir_path_in(given, "results", path, error));
+  return weir_result_try(path, error);
+}
+
+WeirStatus weir_acquisition_begin(WeirAcquisition* self, WeirPipeline* pipeline, WeirError* error)
+{
+  const WeirConfig* const config = weir_pipeline_config(pipeline);
+  self->pipeline = pipeline;
+  weir_pipeline_count(pipeline, "time_breaks", 0);
+  weir_pipeline_count(pipeline, "failed_writes", 0);
+  if (!*weir_value_text(&config->source.values[WEIR_KEY_LISTEN])) {
+    return WEIR_OK;
+  }
+  if (!self->guessed) {
+    json_t* description = NULL;
+    WEIR_TRY(weir_pipeline_check(config, &description, error));
+    json_decref(description);
+  }
+  for (size_t i = 0; i < config->n_sinks; ++i) {
+    WEIR_TRY(try_sink(&config->sinks[i], error));
+  }
+  return WEIR_OK;
+}
+
 WeirSourceInfo weir_acquisition_source(const WeirConfig* config, void* opened)
 {
   (void)config;
@@ -125,8 +165,13 @@ WeirPatience weir_pipeline_patience(const WeirPipeline* pipeline)
   return (WeirPatience){is_stopping, pipeline};
 }
 
-void weir_acquisition_break(WeirAcquisition* self, int64_t step, double time_s)
+void weir_acquisition_break(WeirAcquisition* self, int64_t step, double time_s, double jump_s)
 {
+  weir_pipeline_count(self->pipeline, "time_breaks", 1);
+  if (weir_now() >= self->break_due_s) {
+    weir_log(WEIR_LOG_WARNING, "the sender's time jumps by %.6g s", jump_s);
+    self->break_due_s = weir_now() + 1;
+  }
   pthread_mutex_lock(&self->lock);
   const size_t place = self->n_breaks++ % WEIR_REMEMBERED_BREAKS;
   self->breaks[place].step = step;

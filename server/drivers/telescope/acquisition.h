@@ -56,7 +56,10 @@ typedef struct {
   int64_t length, most_gap; ///< In steps; the length is −1 if unknown ...
   int64_t limit;            ///< ... and `seconds` may cut it short.
   const char* note;
-  bool streams; ///< From a network or a pipe, and so cannot be had again.
+  bool guessed;           ///< The band is, until a header comes.
+  bool streams;           ///< From a network or a pipe, and so cannot be had again.
+  WeirPipeline* pipeline; ///< Once it runs.
+  size_t tapes_cut_short; ///< The sinks' own count.
 
   pthread_mutex_t lock;
   struct {
@@ -64,6 +67,7 @@ typedef struct {
     double time_s;
   } breaks[WEIR_REMEMBERED_BREAKS];
   size_t n_breaks;
+  double break_due_s; ///< When the next may be logged.
 } WeirAcquisition;
 
 /// Starts zeroed memory. Refuses a source without exactly one of `files` and `listen`. Clear it
@@ -81,6 +85,10 @@ WeirStatus weir_acquisition_describe(WeirAcquisition* self, const WeirConfig* co
                                      const char* name, const WeirVoltages* sampled,
                                      const WeirPointing* pointing, WeirError* error);
 
+/// For a driver's `run`. Where there is a sender to wait for, this finds out now, and not once it
+/// has come, whether the chain can work and the sinks can write.
+WeirStatus weir_acquisition_begin(WeirAcquisition* self, WeirPipeline* pipeline, WeirError* error);
+
 /// A driver's `describe_opened`, for input that starts with an acquisition.
 WeirSourceInfo weir_acquisition_source(const WeirConfig* config, void* opened);
 
@@ -88,7 +96,8 @@ WeirSourceInfo weir_acquisition_source(const WeirConfig* config, void* opened);
 WeirPatience weir_pipeline_patience(const WeirPipeline* pipeline);
 
 /// From this step on the stream is `time_s` after the start, and not where counting would put it.
-void weir_acquisition_break(WeirAcquisition* self, int64_t step, double time_s);
+/// The jump is counted and logged.
+void weir_acquisition_break(WeirAcquisition* self, int64_t step, double time_s, double jump_s);
 
 /// The sky's time of a recent step, from the start. From any thread.
 double weir_acquisition_time_s(WeirAcquisition* self, double step);

@@ -38,7 +38,8 @@ struct WeirAssembly {
   int64_t steps;  ///< In a packet; 0 until time is known.
   int64_t window; ///< In packets, as are ...
   int64_t horizon, newest;
-  int64_t* seen; ///< [slot][thread]: the number of the last that came.
+  int64_t* seen;                    ///< [slot][thread]: the number of the last that came.
+  int64_t heard[WEIR_MOST_THREADS]; ///< The number of each thread's last.
   double silence_s;
 
   Packet held[WITNESSES];
@@ -212,7 +213,7 @@ static void place(WeirAssembly* self, const Packet* packet)
   move_horizon(self, packet->number - self->window);
   self->newest = WEIR_MAX(self->newest, packet->number);
   self->silence_s = 0;
-  *seen = packet->number;
+  *seen = self->heard[packet->thread] = packet->number;
   const int64_t first = step_of(self, packet->number);
   for (int64_t step = first, end = 0; step < first + packet->steps; step = end) {
     const int64_t start = block_start(self, step);
@@ -280,6 +281,12 @@ static void hold(WeirAssembly* self, Packet packet, size_t bytes)
                        llabs(packet.number - self->held[0].number) >
                            WEIR_MAX(window_for(self, packet.steps), WITNESSES))) {
     drop_held(self);
+  }
+  for (size_t i = 0; i < self->n_held; ++i) {
+    if (self->held[i].number == packet.number && self->held[i].thread == packet.thread) {
+      ++self->counts[WEIR_COUNT_duplicate_packets]; // It cannot bear itself out.
+      return;
+    }
   }
   packet.payload = memcpy(self->holdings[self->n_held], packet.payload, bytes);
   self->held[self->n_held++] = packet;
@@ -357,6 +364,16 @@ void weir_assembly_stall(WeirAssembly* self, double silence_s)
     self->counts[WEIR_COUNT_stalls] += self->silence_s == 0;
     self->silence_s = silence_s;
   }
+}
+
+int weir_assembly_silent_thread(const WeirAssembly* self)
+{
+  for (int thread = 0; thread < self->spec.n_threads; ++thread) {
+    if (llabs(self->heard[thread] - self->newest) > self->window + LEAST_WINDOW) {
+      return self->spec.threads[thread];
+    }
+  }
+  return -1;
 }
 
 void weir_assembly_end(WeirAssembly* self)

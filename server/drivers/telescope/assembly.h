@@ -43,6 +43,9 @@ WeirStatus weir_assembly_add(WeirAssembly* self, const uint8_t* packet, size_t s
 /// Nothing has come for a while: finishes every block. `silence_s` may grow in further calls.
 void weir_assembly_stall(WeirAssembly* self, double silence_s);
 
+/// The ID of a thread that has sent nothing of late while others have; −1 if there is none.
+int weir_assembly_silent_thread(const WeirAssembly* self);
+
 /// Nothing more will come.
 void weir_assembly_end(WeirAssembly* self);
 

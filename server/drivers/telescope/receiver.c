@@ -12,6 +12,9 @@
 
 enum { BATCH = 64, LOOK_UP_MS = 20, SMALL_BUFFER = 4 << 20 };
 
+/// Loss is judged over this many packets or more, and logged from this share on.
+enum { LOSS_PACKETS = 1000, LOSS_PERCENT = 10 };
+
 /// Each kind of trouble is logged at most this often.
 static const double complaint_s = 10;
 
@@ -27,8 +30,9 @@ struct WeirReceiver {
   sem_t bell;
 
   double heard_s; ///< When a packet was last put in place; 0 if none has been.
-  double garbage_due_s, overload_due_s, restart_due_s;
+  double garbage_due_s, overload_due_s, restart_due_s, loss_due_s;
   uint64_t packets, dropped, restarts;
+  uint64_t judged, judged_lost; ///< Packets that had come, and been lost, when loss was judged.
   struct mmsghdr messages[BATCH];
   struct iovec places[BATCH];
   uint8_t buffers[BATCH][WEIR_VDIF_MOST_BYTES];
@@ -48,6 +52,31 @@ static bool has_risen(const WeirReceiver* self, WeirPacketCount count, uint64_t*
   return (*known = weir_assembly_count(self->assembly, count)) > before;
 }
 
+static void judge_loss(WeirReceiver* self, double now)
+{
+  const uint64_t lost =
+      weir_assembly_count(self->assembly, WEIR_COUNT_lost_packets) - self->judged_lost;
+  const uint64_t all = lost + self->packets - self->judged;
+  if (self->packets - self->judged < LOSS_PACKETS) {
+    return;
+  }
+  self->judged = self->packets;
+  self->judged_lost += lost;
+  const int silent = weir_assembly_silent_thread(self->assembly);
+  if ((silent < 0 && 100 * lost < LOSS_PERCENT * all) || !is_due(&self->loss_due_s, now)) {
+    return;
+  }
+  if (silent >= 0) {
+    weir_log(WEIR_LOG_WARNING, "%s: thread %d is silent or late, so all of the data is missing",
+             self->name, silent);
+  } else {
+    weir_log(
+        WEIR_LOG_WARNING,
+        "%s: %.0f%% of recent packets are lost; check the network, net.core.rmem_max and rate_hz",
+        self->name, 100 * (double)lost / (double)all);
+  }
+}
+
 static void take_stock(WeirReceiver* self, double now)
 {
   if (has_risen(self, WEIR_COUNT_packets, &self->packets)) {
@@ -56,6 +85,7 @@ static void take_stock(WeirReceiver* self, double now)
     }
     self->heard_s = now;
     self->stalled_since = 0;
+    judge_loss(self, now);
   } else if (self->heard_s > 0 && now - self->heard_s >= self->stall_s) {
     weir_assembly_stall(self->assembly, now - self->heard_s);
     if (self->stalled_since == 0) {

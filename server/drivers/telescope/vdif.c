@@ -52,7 +52,6 @@ static const WeirParam params[] = {
 typedef struct {
   WeirAcquisition acquisition;
   const WeirConfig* config;
-  WeirPipeline* pipeline;
   WeirAssemblySpec spec;
   WeirAssembly* assembly;
   uint64_t published[WEIR_N_PACKET_COUNTS];
@@ -146,7 +145,7 @@ static void publish(Reader* self)
   static const char* const names[] = {WEIR_PACKET_COUNTS(NAME)};
   for (int i = 0; i < WEIR_N_PACKET_COUNTS; ++i) {
     const uint64_t count = weir_assembly_count(self->assembly, (WeirPacketCount)i);
-    weir_pipeline_count(self->pipeline, names[i], count - self->published[i]);
+    weir_pipeline_count(self->acquisition.pipeline, names[i], count - self->published[i]);
     self->published[i] = count;
   }
 }
@@ -155,12 +154,12 @@ static void publish(Reader* self)
 static WeirStatus open_file(Reader* self, const char* path, WeirError* error)
 {
   WEIR_TRY(weir_feed_open(&self->feed, path, error));
-  self->feed.patience = weir_pipeline_patience(self->pipeline);
+  self->feed.patience = weir_pipeline_patience(self->acquisition.pipeline);
   WEIR_TRY(weir_feed_peek(&self->feed, error));
   self->frame_bytes = weir_vdif_parse((const uint8_t*)self->feed.ahead).bytes;
   self->fitting = self->misfits = 0;
   return (self->frame_bytes > WEIR_VDIF_LEGACY_HEADER && self->frame_bytes <= sizeof self->frame) ||
-                 weir_pipeline_stopping(self->pipeline)
+                 weir_pipeline_stopping(self->acquisition.pipeline)
              ? WEIR_OK
              : weir_refuse(error, "%s: does not start with a VDIF frame of up to 64 KiB",
                            self->feed.name);
@@ -217,7 +216,7 @@ static WeirStatus await_block(Reader* self, const WeirFrame** block, WeirError* 
 {
   while (!(*block = weir_assembly_front(self->assembly))) {
     publish(self);
-    if (self->drained || weir_pipeline_stopping(self->pipeline)) {
+    if (self->drained || weir_pipeline_stopping(self->acquisition.pipeline)) {
       self->ended = true;
       break;
     }
@@ -238,10 +237,9 @@ static void bridge(Reader* self, const WeirFrame* block)
   const double jump = (double)block->first - (double)self->place;
   const double rate_hz = self->spec.sampled.rate_hz;
   if (jump < 0 || jump > (double)self->spec.most_gap + (double)self->spec.period) {
-    weir_log(WEIR_LOG_WARNING, "time jumps by %.6g s", jump / rate_hz);
-    weir_pipeline_count(self->pipeline, "time_breaks", 1);
     self->place = block->first - (int64_t)self->spec.period;
-    weir_acquisition_break(&self->acquisition, self->taken, (double)self->place / rate_hz);
+    weir_acquisition_break(&self->acquisition, self->taken, (double)self->place / rate_hz,
+                           jump / rate_hz);
   }
 }
 
@@ -291,21 +289,16 @@ static WeirStatus pull(Reader* self, WeirError* error)
                                      *address ? self->address : values[WEIR_KEY_FILES].texts[0],
                                      &self->spec.sampled, &pointing, error));
   const WeirSourceInfo source = weir_acquisition_source(self->config, self);
-  return weir_pipeline_pull(self->pipeline, &source, read_frame, self, error);
+  return weir_pipeline_pull(self->acquisition.pipeline, &source, read_frame, self, error);
 }
 
 static WeirStatus run(WeirPipeline* pipeline, void* opened, WeirError* error)
 {
   Reader* const self = opened;
-  self->pipeline = pipeline;
-  // A mistake in the chain should not wait for a sender to show.
-  json_t* description = NULL;
-  WEIR_TRY(weir_pipeline_check(self->config, &description, error));
-  json_decref(description);
+  WEIR_TRY(weir_acquisition_begin(&self->acquisition, pipeline, error));
   if (!(self->assembly = weir_assembly_new(&self->spec))) {
     return weir_no_memory(error);
   }
-  weir_pipeline_count(pipeline, "time_breaks", 0);
   const WeirStatus status = pull(self, error);
   weir_receiver_stop(self->receiver);
   publish(self);

@@ -1,18 +1,14 @@
 // The voltages driver: files, a pipe or TCP connections, as fast as the chain takes them. Inputs
 // that follow one another are placed by their own times.
 #include "server/drivers/telescope/acquisition.h"
-#include "server/drivers/telescope/network.h"
-#include "server/engine/clock.h"
+#include "server/drivers/telescope/senders.h"
 #include "server/engine/log.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { DATATYPE = WEIR_ACQUISITION_KEYS, POLARISATIONS, START, STAY };
-
-/// How long a connection may take over its header, and so keep another waiting.
-static const double header_wait_s = 10;
+enum { DATATYPE = WEIR_ACQUISITION_KEYS, POLARISATIONS, START, STAY, STALL_S };
 
 static const WeirParam params[] = {
     {"files", WEIR_PARAM_PATHS, "",
@@ -27,19 +23,21 @@ static const WeirParam params[] = {
      "The first sample's time, as 2024-05-01T12:00:00.25Z. Unset: as the input says, or for a "
      "stream of raw IQ the time that it is opened."},
     {"stay", WEIR_PARAM_BOOL, "off", "When a connection ends, wait for another."},
+    {"stall_s", WEIR_PARAM_REAL, "5",
+     "A connection that is silent for this long has stalled, and with `stay` gives way to a new "
+     "one.",
+     "s", .low = 0.05, .high = 1e6},
     {0},
 };
 
 typedef struct {
   WeirAcquisition acquisition;
   const WeirConfig* config;
-  WeirPipeline* pipeline;
   WeirBaseband input;
   size_t next_file;
   WeirInstant first_start; ///< By the first input's own account.
-  int listener;
-  char address[WEIR_ADDRESS_TEXT];
-  double deadline_s;
+  WeirSenders senders;
+  bool between; ///< Two connections, with the chain flushed.
 
   int64_t taken; ///< Steps given to the pipeline.
   int64_t place; ///< Where they end, in steps of the sky's time from the start.
@@ -138,15 +136,16 @@ static WeirStatus assume_band(Reader* self, WeirError* error)
   const WeirRawIq raw = raw_of(self->config);
   self->input = (WeirBaseband){.sampled = {1, 2, 1, 16e6, 400, .bits = 8}};
   if (*raw.datatype) {
-    self->input.feed.name = self->address;
+    self->input.feed.name = self->senders.address;
     const WeirStatus status = weir_iq_begin(&self->input, raw, error);
     self->input.feed.name = NULL;
     WEIR_TRY(status);
   } else {
+    self->acquisition.guessed = true;
     self->acquisition.note = "a guess, from rate_hz and centre_mhz if set, until a header comes";
   }
-  WEIR_TRY(amend(self, &self->input, self->address, error));
-  return describe(self, self->address, error);
+  WEIR_TRY(amend(self, &self->input, self->senders.address, error));
+  return describe(self, self->senders.address, error);
 }
 
 static WeirStatus open_input(const WeirConfig* config, void** opened, WeirError* error)
@@ -156,11 +155,11 @@ static WeirStatus open_input(const WeirConfig* config, void** opened, WeirError*
     return weir_no_memory(error);
   }
   self->config = config;
-  self->listener = -1;
+  self->senders.listener = -1;
   WEIR_TRY(weir_acquisition_init(&self->acquisition, config, error));
-  snprintf(self->address, sizeof self->address, "%s",
+  snprintf(self->senders.address, sizeof self->senders.address, "%s",
            weir_value_text(&config->source.values[WEIR_KEY_LISTEN]));
-  return *self->address ? assume_band(self, error) : survey_files(self, error);
+  return *self->senders.address ? assume_band(self, error) : survey_files(self, error);
 }
 
 static void close_input(void* opened)
@@ -168,74 +167,107 @@ static void close_input(void* opened)
   Reader* const self = opened;
   weir_baseband_close(&self->input);
   weir_acquisition_clear(&self->acquisition);
-  if (self->listener >= 0) {
-    close(self->listener);
+  if (self->senders.listener >= 0) {
+    close(self->senders.listener);
   }
   free(self);
 }
 
-static bool is_header_overdue(const void* context)
+/// Waits for a sender that makes sense. False if the pipeline stops, or `most_s` passes with no
+/// connection, first.
+static bool await_sender(Reader* self, double most_s)
 {
-  const Reader* const self = context;
-  return weir_pipeline_stopping(self->pipeline) || weir_now() > self->deadline_s;
-}
-
-static WeirStatus greet(Reader* self, int descriptor, WeirError* error)
-{
-  self->input = (WeirBaseband){0};
-  WEIR_TRY(weir_feed_adopt(&self->input.feed, descriptor, self->address, error));
-  self->deadline_s = weir_now() + header_wait_s;
-  self->input.feed.patience = (WeirPatience){is_header_overdue, self};
-  WEIR_TRY(weir_baseband_begin(&self->input, raw_of(self->config), error));
-  self->input.feed.patience = weir_pipeline_patience(self->pipeline);
-  return amend(self, &self->input, self->address, error);
-}
-
-/// Waits for a sender that makes sense. False if the pipeline stops first.
-static bool await_sender(Reader* self)
-{
-  while (weir_await_input(self->listener, weir_pipeline_patience(self->pipeline))) {
-    const int descriptor = accept4(self->listener, NULL, NULL, SOCK_CLOEXEC);
+  WeirPipeline* const pipeline = self->acquisition.pipeline;
+  const char* const address = self->senders.address;
+  while (weir_senders_await(&self->senders, most_s)) {
     WeirError why;
-    if (descriptor < 0) {
-      weir_sleep_until(weir_now() + 0.01);
-    } else if (greet(self, descriptor, &why) == WEIR_OK) {
-      weir_pipeline_count(self->pipeline, "connections", 1);
-      weir_log(WEIR_LOG_INFO, "%s: receiving %s", self->address, self->input.container);
+    if (weir_senders_greet(&self->senders, &self->input, raw_of(self->config), &why) == WEIR_OK &&
+        amend(self, &self->input, address, &why) == WEIR_OK) {
+      weir_pipeline_count(pipeline, "connections", 1);
+      weir_log(WEIR_LOG_INFO, "%s: receiving %s", address, self->input.container);
       return true;
-    } else {
-      weir_baseband_close(&self->input);
-      weir_pipeline_count(self->pipeline, "refused_connections", 1);
-      weir_log(WEIR_LOG_WARNING, "%s; waiting for another sender", why.text);
     }
+    weir_baseband_close(&self->input);
+    weir_pipeline_count(pipeline, "refused_connections", 1);
+    weir_log(WEIR_LOG_WARNING, "%s; waiting for another sender", why.text);
   }
   return false;
 }
 
-static WeirStatus next_input(Reader* self, WeirError* error)
+/// Steps of missing data that bring out the candidates which are still in the chain; 0 if it finds
+/// none.
+static int64_t steps_to_flush(const Reader* self)
 {
-  const WeirValue* const values = self->config->source.values;
-  weir_baseband_close(&self->input);
-  self->ended = self->listener >= 0 ? values[STAY].number == 0 || !await_sender(self)
-                                    : self->next_file == values[WEIR_KEY_FILES].n_texts;
-  if (self->ended) {
-    return WEIR_OK;
+  const WeirFormat format = weir_sampled_format(&self->acquisition.sampled, 0);
+  WeirPlan* plan = NULL;
+  WeirError ignored;
+  size_t steps = 0;
+  if (weir_plan_new(self->config, &format, self->acquisition.period, &plan, &ignored) == WEIR_OK &&
+      plan->n_stages && plan->stages[plan->n_stages - 1].setup.emits_events) {
+    steps = plan->latency + plan->buffering + weir_plan_output(plan)->down + 2 * plan->period;
   }
-  if (self->listener < 0) {
-    WEIR_TRY(open_file(self, &self->input, self->next_file++, error));
-  }
-  const double gap = gap_before(self, &self->input, self->place);
-  if (self->listener < 0 || (gap >= 0 && gap <= (double)self->acquisition.most_gap)) {
-    self->gap = (int64_t)gap;
-    return WEIR_OK;
+  weir_plan_free(plan);
+  return (int64_t)steps;
+}
+
+/// What is to come is `gap` steps on. In a stream, a jump back or too far ahead gets one missing
+/// frame and a note of the new time.
+static void bridge(Reader* self, double gap)
+{
+  if (!self->acquisition.streams || (gap >= 0 && gap <= (double)self->acquisition.most_gap)) {
+    self->gap += (int64_t)gap;
+    return;
   }
   const double rate_hz = self->acquisition.sampled.rate_hz;
-  const double place = fmin(fmax((double)self->place + gap, -4e18), 4e18);
-  weir_log(WEIR_LOG_WARNING, "%s: the sender's time jumps by %.6g s", self->address, gap / rate_hz);
-  weir_pipeline_count(self->pipeline, "time_breaks", 1);
   self->gap = (int64_t)self->acquisition.period;
-  self->place = (int64_t)place - self->gap;
-  weir_acquisition_break(&self->acquisition, self->taken, (double)self->place / rate_hz);
+  self->place = (int64_t)fmin(fmax((double)self->place + gap, -4e18), 4e18) - self->gap;
+  weir_acquisition_break(&self->acquisition, self->taken, (double)self->place / rate_hz,
+                         gap / rate_hz);
+}
+
+static void next_sender(Reader* self)
+{
+  if (await_sender(self, self->between ? INFINITY : self->senders.stall_s)) {
+    self->between = false;
+    bridge(self, gap_before(self, &self->input, self->place));
+  } else if (weir_pipeline_stopping(self->acquisition.pipeline)) {
+    self->ended = true;
+  } else {
+    self->between = true;
+    self->gap = steps_to_flush(self);
+    weir_log(WEIR_LOG_WARNING, "%s: waiting for another sender", self->senders.address);
+  }
+}
+
+static WeirStatus next_input(Reader* self, WeirError* error)
+{
+  weir_baseband_close(&self->input);
+  self->gap = 0;
+  if (self->senders.yields) {
+    next_sender(self);
+  } else if (self->next_file < self->config->source.values[WEIR_KEY_FILES].n_texts) {
+    WEIR_TRY(open_file(self, &self->input, self->next_file++, error));
+    bridge(self, gap_before(self, &self->input, self->place));
+  } else {
+    self->ended = true;
+  }
+  return WEIR_OK;
+}
+
+/// With `stay`, a connection that stops making sense has only ended.
+static WeirStatus read_input(Reader* self, char* to, size_t* count, WeirError* error)
+{
+  if (self->between) {
+    *count = 0;
+    return WEIR_OK;
+  }
+  const WeirStatus status = self->input.read(&self->input, to, count, error);
+  if (status == WEIR_OK || !self->senders.yields) {
+    return status;
+  }
+  weir_pipeline_count(self->acquisition.pipeline, "broken_connections", 1);
+  weir_log(WEIR_LOG_WARNING, "%s; the connection is closed", error->text);
+  *count = 0;
   return WEIR_OK;
 }
 
@@ -248,16 +280,16 @@ static WeirStatus read_some(Reader* self, const WeirFrame* frame, size_t at, siz
     self->gap -= (int64_t)*count;
     memset(frame->data[1] + at / WEIR_CELL, 0,
            weir_ceil_div(at + *count, WEIR_CELL) - at / WEIR_CELL);
-    weir_pipeline_count(self->pipeline, "lost_samples", *count);
+    weir_pipeline_count(self->acquisition.pipeline, "lost_samples", *count);
     return WEIR_OK;
   }
   char* const to = frame->data[0] + at * weir_sampled_step_bytes(&self->acquisition.sampled);
   *count = self->gap < 0 ? WEIR_MIN(*count, (size_t)-self->gap) : *count;
-  WEIR_TRY(self->input.read(&self->input, to, count, error));
+  WEIR_TRY(read_input(self, to, count, error));
   if (self->input.gap) {
     weir_log(WEIR_LOG_WARNING, "%s: %lld samples are lost", self->input.feed.name,
              (long long)self->input.gap);
-    self->gap += self->input.gap;
+    bridge(self, (double)self->input.gap);
     self->input.gap = 0;
   } else if (!*count) {
     return next_input(self, error);
@@ -288,20 +320,32 @@ static WeirStatus read_frame(void* context, const WeirFrame* frame, size_t* step
   return WEIR_OK;
 }
 
+static WeirStatus first_sender(Reader* self, WeirError* error)
+{
+  static const char* const counters[] = {"connections", "refused_connections", "broken_connections",
+                                         "stalls"};
+  const WeirValue* const values = self->config->source.values;
+  WeirSenders* const senders = &self->senders;
+  senders->pipeline = self->acquisition.pipeline;
+  senders->stall_s = values[STALL_S].number;
+  senders->yields = values[STAY].number != 0;
+  for (size_t i = 0; i < WEIR_COUNT(counters); ++i) {
+    weir_pipeline_count(senders->pipeline, counters[i], 0);
+  }
+  WEIR_TRY(weir_senders_listen(senders, weir_value_text(&values[WEIR_KEY_LISTEN]), error));
+  self->ended = !await_sender(self, INFINITY);
+  self->acquisition.note = NULL;
+  self->next_file = 1;
+  return self->ended ? WEIR_OK : describe(self, senders->address, error);
+}
+
 static WeirStatus run(WeirPipeline* pipeline, void* opened, WeirError* error)
 {
   Reader* const self = opened;
-  self->pipeline = pipeline;
+  WEIR_TRY(weir_acquisition_begin(&self->acquisition, pipeline, error));
+  weir_pipeline_count(pipeline, "lost_samples", 0);
   self->input.feed.patience = weir_pipeline_patience(pipeline);
-  if (*self->address) {
-    WEIR_TRY(weir_listen(weir_value_text(&self->config->source.values[WEIR_KEY_LISTEN]),
-                         SOCK_STREAM, &self->listener, self->address, error));
-    weir_log(WEIR_LOG_INFO, "listening on %s", self->address);
-    self->ended = !await_sender(self);
-    WEIR_TRY(self->ended ? WEIR_OK : describe(self, self->address, error));
-    self->acquisition.note = NULL;
-    self->next_file = 1;
-  }
+  WEIR_TRY(*self->senders.address ? first_sender(self, error) : WEIR_OK);
   const WeirSourceInfo source = weir_acquisition_source(self->config, self);
   return weir_pipeline_pull(pipeline, &source, read_frame, self, error);
 }
