@@ -15,6 +15,11 @@ seconds() {
   { time "$@" 2>"$folder/log"; } 2>&1 || { cat "$folder/log" >&2 && false; }
 }
 
+# differing TABLE COLUMNS
+differing() {
+  grep -cvxFf <(cut -d, -f"$2" "$folder/2/$1") <(cut -d, -f"$2" "$folder/1/$1") || true
+}
+
 # compare TITLE TABLE WORD...
 compare() {
   local title=$1 table=$2 one two
@@ -24,8 +29,8 @@ compare() {
   two=$(seconds "${mpirun[@]}" -n 2 "${job[@]}" -o "$folder/2")
   awk -v title="$title" -v one="$one" -v two="$two" \
     'BEGIN { printf "%s: 1 rank %.2f s, 2 ranks %.2f s, %.2f times as fast\n", title, one, two, one / two }'
-  echo "  $(($(wc -l <"$folder/1/$table") - 1)) rows in $table, of which" \
-    "$(grep -cvxFf "$folder/2/$table" "$folder/1/$table" || true) differ"
+  echo "  $(($(wc -l <"$folder/1/$table") - 1)) rows in $table, of which $(differing "$table" 1-) differ," \
+    "and $(differing "$table" 1-8) in their first eight columns"
   rm -rf "${folder:?}"/*
 }
 

@@ -40,7 +40,7 @@ static WeirStatus open_sink(WeirSink* sink, WeirError* error)
   WEIR_TRY(weir_voltage_copy_init(&self->copy, sink, error));
   WEIR_TRY(weir_tape_open(&self->tape, sink, error));
   char header[WEIR_DADA_HEADER_BYTES];
-  weir_voltage_copy_header(&self->copy, sink, 0, -1, "", header);
+  weir_voltage_copy_header(&self->copy, -sink->shape.lag_s, -1, "", header);
   return weir_result_write(&self->tape.result, header, sizeof header, error);
 }
 
@@ -63,7 +63,7 @@ static WeirStatus finish(WeirSink* sink, const WeirChain* chain, WeirError* erro
   (void)chain;
   Recorder* const self = sink->context;
   char header[WEIR_DADA_HEADER_BYTES];
-  weir_voltage_copy_header(&self->copy, sink, 0, self->written, "", header);
+  weir_voltage_copy_header(&self->copy, -sink->shape.lag_s, self->written, "", header);
   if (!self->tape.cut_short && self->tape.result.seekable &&
       pwrite(self->tape.result.descriptor, header, sizeof header, 0) < 0) {
     return weir_fail(error, "cannot write %s: %s", self->tape.result.path, strerror(errno));

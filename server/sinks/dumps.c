@@ -128,7 +128,9 @@ static WeirStatus write_dump(WeirSink* sink, const WeirEvent* event, WeirResult*
   const int64_t end = WEIR_MAX(
       first, (int64_t)fmin(start + (delays_s[1] + width_s + margin_s) * rate_hz, (double)come));
 
+  // The file's time follows from the candidate's, since its margin may reach back over a break.
   const double time_s = weir_acquisition_time_s(acquisition, start);
+  const double into_s = (start - (double)first) / rate_hz;
   char more[512];
   char header[WEIR_DADA_HEADER_BYTES];
   char path[PATH_MAX];
@@ -136,9 +138,9 @@ static WeirStatus write_dump(WeirSink* sink, const WeirEvent* event, WeirResult*
            "EVENT_TIME_S  %.9f # in the observation\nEVENT_START_S %.9f # in this file\n"
            "EVENT_FREQ    %.9g # where those are taken\nEVENT_DM      %.4f\nEVENT_SNR     %.2f\n"
            "EVENT_WIDTH_S %.9g\n",
-           time_s, (start - (double)first) / rate_hz, self->top_mhz, dm + self->more_dm,
+           time_s, into_s, self->top_mhz, dm + self->more_dm,
            event->strength, width_s);
-  weir_voltage_copy_header(&self->copy, sink, first, end - first, more, header);
+  weir_voltage_copy_header(&self->copy, time_s - into_s, end - first, more, header);
   WEIR_TRY(choose_path(sink, time_s, dm + self->more_dm, path, error));
   WEIR_TRY(weir_result_open(result, path, false, error));
   WEIR_TRY(weir_result_write(result, header, sizeof header, error));

@@ -48,7 +48,7 @@ WeirStatus weir_tape_note(WeirTape* tape, const WeirSink* sink, WeirStatus statu
                           const WeirError* error)
 {
   if (status == WEIR_OK || !tape->acquisition ||
-      ++tape->acquisition->tapes_cut_short == sink->config->n_sinks ||
+      ++tape->acquisition->tapes_cut_short >= sink->config->n_sinks ||
       !weir_ride_out(tape->acquisition, &tape->result, error)) {
     return status;
   }

@@ -37,13 +37,10 @@ void weir_voltage_copy_clear(WeirVoltageCopy* self)
   free(self->turned);
 }
 
-void weir_voltage_copy_header(const WeirVoltageCopy* self, const WeirSink* sink, int64_t first,
-                              int64_t steps, const char* more, char header[WEIR_DADA_HEADER_BYTES])
+void weir_voltage_copy_header(const WeirVoltageCopy* self, double time_s, int64_t steps, const char* more, char header[WEIR_DADA_HEADER_BYTES])
 {
   WeirPointing pointing = self->acquisition->pointing;
-  const double step = (double)weir_source_steps(&sink->shape, first);
-  pointing.start = weir_instant_add(
-      pointing.start, weir_acquisition_time_s(self->acquisition, step) - sink->shape.lag_s);
+  pointing.start = weir_instant_add(pointing.start, time_s);
   weir_dada_header(header, &self->stored, &pointing, steps, more);
 }
 

@@ -150,9 +150,9 @@ def test_records_are_used_only_for_the_same_work():
 @pytest.mark.long
 def test_stretches_find_what_the_whole_does(device, form):
     """Pulses start on, before and across the borders. The PSRFITS files have lost a row."""
-    steps = 96000
-    border = steps // 3
-    starts = [50, border - 150, border, 2 * border - 1, 2 * border + 400, steps - 400]
+    steps, settling = 96000, 8 * 2048
+    first, second = (settling + (steps - settling) * k // 3 for k in (1, 2))
+    starts = [50, first - 150, first, second - 1, second + 400, steps - 400]
     pulses = [(start, 60 + 40 * i, 4, 30) for i, start in enumerate(starts)]
     mhz = 1500.0 - 16 * np.arange(16)
     values = levels(sky(1, steps, pulses, mhz), 8)
@@ -201,10 +201,13 @@ def test_ranks_give_the_same_as_one_process(ranks):
 
 @pytest.mark.long
 def test_ranks_share_one_long_file():
-    pulses = [(start, 150, 4, 25) for start in (9000, 24990, 41000)]
+    pulses = [(start, 150, 4, 25) for start in (9000, 33182, 41000)]
     flags = (write_sigproc("a.fil", sky(1, 50000, pulses)), *FLAGS, "--plots", 0)
     assert on_ranks(2, "search", *flags, "-o", "out").json["stretches"] == 2
     assert_pulses(read_table("out/candidates.csv"), pulses)
+    cuts = [json.loads(path.read_bytes().split(b"\n")[0])["stretch"] for path in sorted(records())]
+    assert cuts[0]["end"] == cuts[1]["first"] == 33192
+    assert abs(cuts[0]["read_end"] - (50000 - cuts[1]["read_first"])) < 2048
     first = results("out")
     assert on_ranks(1, "search", *flags, "-o", "out").json["resumed"] == 2
     assert results("out") == first
@@ -236,7 +239,7 @@ def test_ranks_on_cards_give_the_same_as_one_process_on_one(card, monkeypatch):
     """With fewer cards than ranks they share. The long file is cut in three."""
     monkeypatch.setenv("WEIR_MOCK_CARDS", "2")
     cards = len(weir("devices", "--json").json["cuda"])
-    pulses = [(start, 150, 4, 25) for start in (3000, 7990, 20000)]
+    pulses = [(start, 150, 4, 25) for start in (3000, 13323, 20000)]
     files = [*beams(2, lambda beam: [OWN]), write_sigproc("c.fil", sky(2, 24000, pulses), ibeam=2)]
     flags = ("search", *files, *FLAGS, "--device", card, "--stretch-s", 8, "--plots", 0)
     weir(*flags, "-o", "alone")

@@ -153,7 +153,7 @@ def test_a_connection_that_turns_to_nonsense_or_leaps_ahead_is_outlasted(backgro
     leap = stream.replace(index % 8, index % 800_000)
     source = TCP | {"stall_s": 1e5, "period": 1024, "seconds": (4 * 16384 + 2 * 1024) / 1e6}
     process, port = listening(background, config(source, ["decode"], RECORD))
-    send_stream(port, stream + stream.replace(b"NBITS   =", b"NBITS   = garbage"))
+    send_stream(port, stream + stream.replace(b"TBIN    = ", b"TBIN    =x"))
     wait_for_log("run.log", "the connection is closed")
     send_stream(port, leap)
     counters = finish(process)["counters"]

@@ -45,9 +45,17 @@ static size_t common_multiple(size_t a, size_t b)
   return WEIR_MAX(a / WEIR_MAX(weir_gcd(a, b), 1) * b, 1);
 }
 
-static WeirStatus find_overlap(const WeirConfig* config, const WeirObservation* observation,
-                               Stretch* stretch, WeirError* error)
+/// The first stretch has no blocks to settle in, and so takes that many more as its own.
+static int64_t border_before(int64_t part, int64_t parts, int64_t length, int64_t hop)
 {
+  const int64_t extra = WEIR_MIN(SETTLING_BLOCKS * hop, length / parts);
+  return part ? extra + (length - extra) * part / parts : 0;
+}
+
+static WeirStatus find_stretch(const WeirConfig* config, const WeirObservation* observation,
+                               int64_t part, int64_t parts, Stretch* stretch, WeirError* error)
+{
+  const int64_t length = weir_observation_length(observation);
   const WeirFormat format = weir_spectra_format(&observation->files->spectra, 0);
   size_t grain = weir_observation_grain(observation);
   WeirPlan* plan = NULL;
@@ -55,6 +63,8 @@ static WeirStatus find_overlap(const WeirConfig* config, const WeirObservation* 
   if (status == WEIR_OK) {
     const WeirSearch* const search = weir_plan_output(plan)->format.about;
     const double hop = search->hop;
+    stretch->first = border_before(part, parts, length, search->hop);
+    stretch->end = border_before(part + 1, parts, length, search->hop);
     grain = common_multiple(grain, (size_t)search->hop);
     if (!strcmp(search->method, search_methods[SEARCH_SIPSFAR])) {
       grain = common_multiple(grain, STRIDE * (size_t)(search->lateness / (LENGTH + EDGE)));
@@ -63,8 +73,8 @@ static WeirStatus find_overlap(const WeirConfig* config, const WeirObservation* 
     const double reach = weir_search_reach(search) + 4 * search->widest;
     const double first = fmax((double)stretch->first - reach - SETTLING_BLOCKS * hop, 0);
     stretch->read_first = (int64_t)first / (int64_t)grain * (int64_t)grain;
-    stretch->read_end = WEIR_MIN((int64_t)(ceil(((double)stretch->end + reach) / hop) * hop),
-                                 weir_observation_length(observation));
+    stretch->read_end =
+        WEIR_MIN((int64_t)(ceil(((double)stretch->end + reach) / hop) * hop), length);
   }
   weir_plan_free(plan);
   return status;
@@ -81,8 +91,8 @@ static WeirStatus search_part(SearchJob* job, const json_t* task, WeirObservatio
   snprintf(stamps, sizeof stamps, "%.0f", number_at(task, "stamps"));
   WEIR_TRY(search_build(job->arguments, observation, config, error));
   WEIR_TRY(section_set(config->sinks, "plots", stamps, error));
-  Stretch stretch = {length * part / parts, length * (part + 1) / parts};
-  WEIR_TRY(parts > 1 ? find_overlap(config, observation, &stretch, error) : WEIR_OK);
+  Stretch stretch = {0};
+  WEIR_TRY(parts > 1 ? find_stretch(config, observation, part, parts, &stretch, error) : WEIR_OK);
   observation->first = stretch.read_first;
   observation->end = stretch.read_end;
 

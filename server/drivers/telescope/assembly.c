@@ -327,6 +327,9 @@ static WeirStatus recognise(const WeirAssembly* self, const WeirVdif* header, si
                        "frame %d, of %zu bytes, does not fit into a second; is rate_hz right?",
                        header->number, size);
   }
+  if (header->second >= INT64_MAX / self->rate - 1) {
+    return weir_refuse(error, "a frame's time is too far ahead to count its samples");
+  }
   packet->number = header->second * (self->rate / packet->steps) + header->number;
   return packet->steps <= most_open(self)
              ? WEIR_OK
