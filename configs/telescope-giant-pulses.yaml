@@ -8,7 +8,7 @@ source:
   stay: on # for one sender after another; stop it with Ctrl-C
 chain:
   - block: decode
-  - block: cyclo # leave it out if a carrier in the band never stops
+  - block: cyclo
   - block: coherent
     dm: 56.77
   - block: detect

@@ -138,8 +138,7 @@ static WeirStatus write_dump(WeirSink* sink, const WeirEvent* event, WeirResult*
            "EVENT_TIME_S  %.9f # in the observation\nEVENT_START_S %.9f # in this file\n"
            "EVENT_FREQ    %.9g # where those are taken\nEVENT_DM      %.4f\nEVENT_SNR     %.2f\n"
            "EVENT_WIDTH_S %.9g\n",
-           time_s, into_s, self->top_mhz, dm + self->more_dm,
-           event->strength, width_s);
+           time_s, into_s, self->top_mhz, dm + self->more_dm, event->strength, width_s);
   weir_voltage_copy_header(&self->copy, time_s - into_s, end - first, more, header);
   WEIR_TRY(choose_path(sink, time_s, dm + self->more_dm, path, error));
   WEIR_TRY(weir_result_open(result, path, false, error));

@@ -37,7 +37,8 @@ void weir_voltage_copy_clear(WeirVoltageCopy* self)
   free(self->turned);
 }
 
-void weir_voltage_copy_header(const WeirVoltageCopy* self, double time_s, int64_t steps, const char* more, char header[WEIR_DADA_HEADER_BYTES])
+void weir_voltage_copy_header(const WeirVoltageCopy* self, double time_s, int64_t steps,
+                              const char* more, char header[WEIR_DADA_HEADER_BYTES])
 {
   WeirPointing pointing = self->acquisition->pointing;
   pointing.start = weir_instant_add(pointing.start, time_s);

@@ -20,7 +20,8 @@ WeirStatus weir_voltage_copy_init(WeirVoltageCopy* self, const WeirSink* sink, W
 void weir_voltage_copy_clear(WeirVoltageCopy* self);
 
 /// The header for `steps` (−1 if unknown) that start `time_s` into the observation.
-void weir_voltage_copy_header(const WeirVoltageCopy* self, double time_s, int64_t steps, const char* more, char header[WEIR_DADA_HEADER_BYTES]);
+void weir_voltage_copy_header(const WeirVoltageCopy* self, double time_s, int64_t steps,
+                              const char* more, char header[WEIR_DADA_HEADER_BYTES]);
 
 /// `first` starts a cell. What is missing is written as zeros.
 WeirStatus weir_voltage_copy_write(WeirVoltageCopy* self, WeirSink* sink, int64_t first,
