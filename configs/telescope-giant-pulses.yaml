@@ -5,6 +5,7 @@ version: 1
 source:
   driver: voltages
   listen: 46228
+  stay: on # for one sender after another; stop it with Ctrl-C
 chain:
   - block: decode
   - block: cyclo
