@@ -1,12 +1,15 @@
-# make            the program, at build/bin/weir, and the CUDA back end if nvcc is there
+# make            build/bin/weir, libweir, the LV2 bundle, and the CUDA back end if nvcc is there
 # make demo       cancels echo in a simulated room, into build/demo
 # make test       the tests that need no card
 # make test-gpu   the tests on a card; fails without one
 # make soak       the long runs
 # make lint       formatting and static checks (make format mends the first)
+# make install    into PREFIX (/usr/local), under DESTDIR; make uninstall takes it out again
+# make deb        a Debian package, in build
 #
 # CUDA=0          leave the CUDA back end out
 # CUDA_ARCH=90    build it for these architectures only
+# WITHOUT=...     leave these optional libraries out; mk/optional.mk lists them
 # WERROR=1        warnings are errors
 # SANITIZE=...    address,undefined or thread; give each its own BUILD folder
 # INSTALL_DEPS=0  only name missing packages, and do not install them
@@ -18,7 +21,7 @@ CUDA ?= $(if $(NVCC),1,0)
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 INSTALL_DEPS ?= 1
 CFLAGS ?= -O3 -g
-export INSTALL_DEPS PYTHON
+export INSTALL_DEPS PYTHON WITHOUT
 
 ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += -j$(shell nproc)
@@ -26,8 +29,8 @@ endif
 
 # Expanded late, once the packages are there.
 PACKAGES := fftw3f sndfile soxr yaml-0.1 jansson jack portaudio-2.0 cairo speexdsp zlib
-INCLUDES = -I. $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
-LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lliquid -lm -ldl
+INCLUDES = -I. $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(call present,$(PACKAGES))))
+LIBRARIES = -Wl,--as-needed $(shell pkg-config --libs $(call present,$(PACKAGES))) -lliquid -lm -ldl
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla \
             -Wno-missing-field-initializers $(if $(WERROR),-Werror)
@@ -40,11 +43,16 @@ LINK = $(CC) $(SANITIZERS) -pthread $(LDFLAGS)
 find_sources = $(sort $(shell find $(1) -name '$(2)'))
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 
+# The recipe of a file that changes only when this text does, so that a new value rebuilds.
+remember = @mkdir -p $(@D); echo '$(1)' | cmp -s - $@ || echo '$(1)' >$@
+
+include mk/optional.mk
+
 X86_ONLY := dsp/core/kernels_avx2.c dsp/core/kernels_avx512.c
 NOT_HERE := $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)),,$(X86_ONLY))
 DSP := $(call objects,$(filter-out $(NOT_HERE),$(call find_sources,dsp,*.c)))
-SERVER := $(call objects,$(call find_sources,server,*.c))
-TOOLS := $(call objects,$(call find_sources,tools,*.c))
+SERVER := $(call objects,$(call buildable,$(call find_sources,server,*.c)))
+TOOLS := $(call objects,$(call buildable,$(call find_sources,tools,*.c)))
 GPU := $(call objects,$(call find_sources,gpu,*.cu))
 WEIR := $(BUILD)/bin/weir
 BACKEND := $(BUILD)/lib/libweir-cuda.so
@@ -67,25 +75,35 @@ $(BUILD)/obj/%.c.o: %.c Makefile | packages
 $(BUILD)/obj/dsp/core/kernels_avx2.c.o: INSTRUCTIONS := -mavx2 -mfma
 $(BUILD)/obj/dsp/core/kernels_avx512.c.o: INSTRUCTIONS := -mavx512f
 
+$(BUILD)/obj/absent: packages
+	$(call remember,$(ABSENT))
+	$(if $(ABSENT),@echo "  Without: $(ABSENT)")
+
 $(BUILD)/lib/libweir.a: $(DSP) $(SERVER)
+
+# As an archive, so that each program links only the commands that it uses.
+$(BUILD)/lib/libweir-tools.a: $(filter-out %/tools/main.c.o,$(TOOLS))
+
+$(BUILD)/lib/libweir.a $(BUILD)/lib/libweir-tools.a: $(BUILD)/obj/absent
 	@mkdir -p $(@D)
-	@rm -f $@ && $(AR) qcs $@ $^
+	@rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
+
+# Where an installed program finds the CUDA back end.
+PROGRAM_PATH := -Wl,-rpath,'$$ORIGIN/../lib/weir'
 
 $(WEIR): $(TOOLS) $(BUILD)/lib/libweir.a
 	@mkdir -p $(@D)
 	@echo "  LINK  $@"
-	@$(LINK) $^ $(LIBRARIES) -o $@
+	@$(LINK) $^ $(LIBRARIES) $(PROGRAM_PATH) -o $@
 
 # Machine code for Turing, Ampere, Ada and Hopper, and PTX that the driver compiles for later cards.
 CUDA_ARCH ?= 75 80 90
 GENCODE = $(foreach arch,$(CUDA_ARCH),-gencode arch=compute_$(arch),code=sm_$(arch)) \
           -gencode arch=compute_$(lastword $(CUDA_ARCH)),code=compute_$(lastword $(CUDA_ARCH))
 
-# Changes only when the list does, so that a new CUDA_ARCH rebuilds.
 $(BUILD)/obj/cuda-arch: packages
 	$(if $(NVCC),,$(error the CUDA back end needs nvcc: install the CUDA toolkit, or set NVCC))
-	@mkdir -p $(@D)
-	@echo '$(CUDA_ARCH)' | cmp -s - $@ || echo '$(CUDA_ARCH)' >$@
+	$(call remember,$(CUDA_ARCH))
 
 $(BUILD)/obj/%.cu.o: %.cu Makefile $(BUILD)/obj/cuda-arch
 	@mkdir -p $(@D)
@@ -103,12 +121,12 @@ demo: all
 	$(WEIR) sim room -o $(BUILD)/demo --signal voice --taps 2048 --delay-ms 120 --drift-ppm 60 \
 	  --jump-s 8 --talk-s 15
 	$(WEIR) aec --ref $(BUILD)/demo/far.wav --mic $(BUILD)/demo/mic.wav -o $(BUILD)/demo/clean.wav \
-	  --plot $(BUILD)/demo/convergence.png
+	  $(if $(call have,cairo),--plot $(BUILD)/demo/convergence.png)
 	@echo "The room changes at 8 s, and someone near the microphone talks from 15 s."
-	@echo "Hear $(BUILD)/demo/mic.wav, then clean.wav, and look at convergence.png."
+	@echo "Hear $(BUILD)/demo/mic.wav, then clean.wav$(if $(call have,cairo),; see convergence.png)."
 
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard mk/*.mk) tests/tests.mk
+include $(filter-out mk/optional.mk,$(sort $(wildcard mk/*.mk))) tests/tests.mk
 -include $(patsubst %.o,%.d,$(DSP) $(SERVER) $(TOOLS) $(GPU) $(TEST_OBJECTS))

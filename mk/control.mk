@@ -1,7 +1,7 @@
 # What the daemon adds to the build.
 
 PACKAGES += liblo
-LIBRARIES += -lcivetweb
+LIBRARIES += $(if $(call have,civetweb),-lcivetweb)
 
 $(call objects,server/control/page.c): $(wildcard server/control/page/*)
 

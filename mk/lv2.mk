@@ -2,7 +2,6 @@
 #
 # make install-lv2    copies the bundle into LV2_DIR
 # make test-hosts     runs the plugins in FFmpeg, jalv and Ardour, which it installs
-# LV2=0               leaves the bundle out, for a system that has no static FFTW
 
 PACKAGES += lv2 lilv-0
 
@@ -17,9 +16,10 @@ BUNDLE_FILES := $(addprefix $(BUNDLE)/,weir.so manifest.ttl plugins.ttl presets.
 
 .PHONY: lv2 install-lv2 test-hosts
 
-all: $(if $(filter 0,$(LV2)),,lv2)
+all: $(if $(call have,lv2),lv2)
 
-lv2: $(BUNDLE_FILES)
+lv2: $(if $(call have,lv2),$(BUNDLE_FILES))
+	$(if $(call have,lv2),,$(error the plugins need the LV2 headers (lv2-dev) and a static FFTW))
 
 # In a plugin the host is the source and the sink. With the lists' references made weak, no driver or
 # sink is linked in, nor the sound systems and file formats that those need.

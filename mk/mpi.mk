@@ -11,26 +11,24 @@ WEIR_MPI := $(BUILD)/bin/weir-mpi
 
 .PHONY: mpi mpi-packages lint-mpi format-mpi
 
-all: $(if $(MPI_LIBS),$(WEIR_MPI))
+MPI_PROGRAM := $(if $(call have,mpi),$(if $(MPI_LIBS),$(WEIR_MPI)))
+
+all: $(MPI_PROGRAM)
 mpi test-programs test-gpu: $(WEIR_MPI)
 lint: lint-mpi
 format: format-mpi
 
 mpi-packages: | packages
+	$(if $(call have,mpi),,$(error weir-mpi needs MPI (libopenmpi-dev), which WITHOUT leaves out))
 	@$(if $(MPI_LIBS),:,WITH_MPI=1 scripts/packages.sh build)
 
 $(MPI_OBJECTS): INSTRUCTIONS = $(MPI_INCLUDES)
 $(MPI_OBJECTS): | mpi-packages
 
-# As an archive, so that only what the two commands use is linked.
-$(BUILD)/lib/libweir-tools.a: $(filter-out %/tools/main.c.o,$(TOOLS))
-	@mkdir -p $(@D)
-	@rm -f $@ && $(AR) qcs $@ $^
-
 $(WEIR_MPI): $(MPI_OBJECTS) $(BUILD)/lib/libweir-tools.a $(BUILD)/lib/libweir.a
 	@mkdir -p $(@D)
 	@echo "  LINK  $@"
-	@$(LINK) $^ $(LIBRARIES) $(MPI_LIBS) -o $@
+	@$(LINK) $^ $(LIBRARIES) $(MPI_LIBS) $(PROGRAM_PATH) -o $@
 
 $(addprefix tidy/,$(MPI_SOURCES)): CPPFLAGS += $(MPI_INCLUDES)
 

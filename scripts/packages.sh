@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # Makes sure that the packages for some of the groups build, test and lint are there.
 # On Debian and Ubuntu it installs what is missing, unless INSTALL_DEPS=0; elsewhere it lists them.
+# With `absent` in place of the groups, it names the optional libraries that a build goes without.
 set -euo pipefail
 
 missing=()
+absent=()
 
 # need PACKAGE COMMAND...: the package is missing unless the command succeeds.
 need() {
@@ -19,8 +21,48 @@ module() {
 }
 has_header() { printf '#include <%s>\n' "$1" | sh -c "${CC:-cc} -E -x c -"; }
 
+can_install() {
+  [ "${INSTALL_DEPS:-1}" != 0 ] && command -v apt-get && { [ "$(id -u)" = 0 ] || command -v sudo; }
+} >/dev/null
+
+# optional NAME PACKAGE [COMMAND...]: needed only where it can be installed, and WITHOUT does not
+# name it. With no command, pkg-config knows it by NAME.
+optional() {
+  local name=$1 package=$2
+  shift 2
+  [ $# -gt 0 ] || set -- pkg-config --exists "$name"
+  if [[ " ${WITHOUT:-} " == *" $name "* ]]; then
+    return
+  elif ! can_install; then
+    "$@" >/dev/null 2>&1 || absent+=("$name")
+  elif [ "$group" != absent ]; then
+    need "$package" "$@"
+  fi
+}
+
+has_plugin_parts() { pkg-config --exists lv2 && [ -f "$(sh -c "${CC:-cc} -print-file-name=libfftw3f.a")" ]; }
+
+optional_libraries() {
+  optional jack libjack-jackd2-dev
+  optional portaudio portaudio19-dev pkg-config --exists portaudio-2.0
+  optional cairo libcairo2-dev
+  optional speexdsp libspeexdsp-dev
+  optional cfitsio libcfitsio-dev
+  optional matio libmatio-dev
+  optional libarchive libarchive-dev
+  optional civetweb libcivetweb-dev has_header civetweb.h
+  optional liblo liblo-dev
+  optional lv2 lv2-dev has_plugin_parts
+  optional lilv liblilv-dev pkg-config --exists lilv-0
+}
+
 for group in "$@"; do
   case $group in
+  absent)
+    optional_libraries
+    echo "${absent[*]}"
+    exit
+    ;;
   build)
     need build-essential has_header stdio.h
     program pkg-config pkg-config
@@ -29,12 +71,9 @@ for group in "$@"; do
     library libsoxr-dev soxr
     library libyaml-dev yaml-0.1
     library libjansson-dev jansson
-    library libjack-jackd2-dev jack
-    library portaudio19-dev portaudio-2.0
-    library libcairo2-dev cairo
-    library libspeexdsp-dev speexdsp
     library zlib1g-dev zlib
     need libliquid-dev has_header liquid/liquid.h
+    optional_libraries
     ;;
   test)
     library libcmocka-dev cmocka
@@ -63,12 +102,12 @@ for group in "$@"; do
 done
 [ ${#missing[@]} -gt 0 ] || exit 0
 
-if [ "${INSTALL_DEPS:-1}" = 0 ] || ! command -v apt-get >/dev/null; then
+if ! can_install; then
   echo "Install these packages (Debian's names), then run make again: ${missing[*]}" >&2
   exit 1
 fi
 
-echo "Installing with apt-get (INSTALL_DEPS=0 forbids this): ${missing[*]}"
+echo "Installing with apt-get (INSTALL_DEPS=0 forbids this, and builds without what is optional): ${missing[*]}"
 as_root=(env DEBIAN_FRONTEND=noninteractive)
 [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
 "${as_root[@]}" apt-get update -qq

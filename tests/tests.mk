@@ -14,6 +14,10 @@ PYTEST := WEIR_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -p no:cacheprovider
 
 test-programs: all $(TEST_PROGRAMS)
 
+ifneq ($(and $(ABSENT),$(filter test test-gpu soak lint,$(MAKECMDGOALS))),)
+$(error the tests and linters need every optional library, and this build lacks: $(ABSENT))
+endif
+
 # Four at a time, since many of the tests mostly wait for a clock.
 test: test-programs
 	$(PYTEST) -n 4 --dist loadgroup tests
@@ -26,6 +30,8 @@ $(BUILD)/tests/libsim.a: $(call objects,$(SIMULATORS))
 	@rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/tests/test_blocks: $(call objects,$(call find_sources,tests,specimens_*.c))
+
+$(BUILD)/tests/test_library: $(LIBRARY_OBJECTS) $(call objects,tests/plugins/watch.c)
 
 define unit
 $(BUILD)/tests/$(basename $(notdir $(1))): $(call objects,$(1)) $(RIG) $(BUILD)/lib/libweir.a
@@ -42,8 +48,8 @@ $(PLAYER): $(call objects,tests/support/jack_player.c)
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(LIBRARIES) -o $@
 
-C_SOURCES := $(filter-out $(NOT_HERE),$(call find_sources,$(wildcard dsp server plugins tools tests),*.c))
-FORMATTED := $(foreach pattern,*.[ch] *.cu *.cuh,$(call find_sources,$(wildcard dsp gpu server plugins tools tests),$(pattern)))
+C_SOURCES := $(filter-out $(NOT_HERE),$(call find_sources,$(wildcard dsp server library plugins tools packaging tests),*.c))
+FORMATTED := $(foreach pattern,*.[ch] *.cu *.cuh,$(call find_sources,$(wildcard dsp gpu server library plugins tools packaging tests),$(pattern)))
 RUFF := $(BUILD)/venv/bin/ruff
 
 $(RUFF): | packages

@@ -5,6 +5,7 @@
 #include "server/drivers/file.h"
 #include "server/formats/result.h"
 #include "server/sinks/sink.h"
+#include "tools/chart.h"
 #include "tools/levels.h"
 #include "tools/plot.h"
 #include "tools/sections.h"
@@ -144,6 +145,7 @@ static WeirStatus cancel(const Arguments* arguments, WeirConfig* config, WeirFil
   const bool plots = arguments->given[PLOT] && !arguments->print_config;
   WEIR_TRY(build(arguments, config, error));
   if (plots) {
+    WEIR_TRY(chart_require(error));
     WEIR_TRY(check_plot(arguments, config, error));
   }
   WEIR_TRY(weir_files_open(config, files, error));

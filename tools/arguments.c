@@ -1,4 +1,4 @@
-#include "tools/command.h"
+#include "tools/flags.h"
 
 #include "dsp/core/block.h"
 #include "dsp/core/util.h"
@@ -8,21 +8,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { HELP, JSON, QUIET, DEVICE, THREADS, SET, PRINT_CONFIG, N_COMMON };
-enum { LONGEST_FLAG = 32 };
+enum { HELP, JSON, QUIET, DEVICE, THREADS, SET, PRINT_CONFIG };
+_Static_assert(PRINT_CONFIG + 1 == N_COMMON, "flags.h counts these");
 
-static const struct {
-  const char* name;
-  const char* value; ///< NULL for a switch.
-  const char* help;
-} common[N_COMMON] = {
-    [HELP] = {"--help", NULL, "Show this."},
-    [JSON] = {"--json", NULL, "Print a summary as JSON on standard output."},
-    [QUIET] = {"--quiet", NULL, "Print only warnings and errors."},
-    [DEVICE] = {"--device", "auto|cpu|cuda[:N]", "Where to run."},
+static const Flag common[N_COMMON] = {
+    [HELP] = {"--help", "", "Show a command's flags.", .letter = "-h"},
+    [JSON] = {"--json", "", "Print a summary as JSON on standard output."},
+    [QUIET] = {"--quiet", "", "Print only warnings and errors."},
+    [DEVICE] = {"--device", "auto|cpu|cuda[:N]", "Where to run.",
+                .choices = (const char* const[]){"auto", "cpu", "cuda", NULL}},
     [THREADS] = {"--threads", "N", "CPU threads."},
     [SET] = {"--set", "NAME.KEY=VALUE", "Change one setting of the pipeline. May be repeated."},
-    [PRINT_CONFIG] = {"--print-config", NULL, "Print the pipeline as YAML instead."},
+    [PRINT_CONFIG] = {"--print-config", "", "Print the pipeline as YAML instead."},
 };
 
 static size_t common_count(const Command* command)
@@ -126,7 +123,7 @@ WeirStatus arguments_parse(const Command* command, char** words, size_t count, A
       return WEIR_BAD_INPUT;
     }
     const size_t flag = (size_t)found;
-    const bool takes_value = flag < n_flags || common[flag - n_flags].value;
+    const bool takes_value = flag < n_flags || *common[flag - n_flags].value;
     if (takes_value && !value && i + 1 < count) {
       value = words[++i];
     }
@@ -191,29 +188,36 @@ void arguments_clear(Arguments* arguments)
   free((void*)arguments->assignments);
 }
 
-void arguments_print_help(const Command* command, const Arguments* arguments)
+static Flag describe(const WeirParam* param)
 {
-  printf("usage: weir %s %s\n\n%s\n\n", command->name, command->usage, command->help);
-  for (const WeirParam* param = arguments->flags; param->name; ++param) {
-    char flag[LONGEST_FLAG];
-    spell(param, flag);
-    const bool has_default = param->preset && *param->preset;
-    printf("  %s%s", strcmp(param->name, "output") ? "" : "-o, ", flag);
-    for (size_t i = 0; param->choices && param->choices[i]; ++i) {
-      printf("%c%s", i ? '|' : ' ', param->choices[i]);
-    }
-    printf("%s\n      %s%s%s%s\n",
-           param->choices                   ? ""
-           : param->type == WEIR_PARAM_BOOL ? " on|off"
-           : param->type <= WEIR_PARAM_REAL ? " N"
-           : weir_param_is_path(param)      ? " PATH"
-                                            : " TEXT",
-           param->help, has_default ? " Default: " : "", has_default ? param->preset : "",
-           has_default ? "." : "");
+  static const char* const on_off[] = {"on", "off", NULL};
+  Flag flag = {.help = param->help,
+               .letter = strcmp(param->name, "output") ? NULL : "-o",
+               .preset = param->preset && *param->preset ? param->preset : NULL,
+               .choices = param->type == WEIR_PARAM_BOOL ? on_off : param->choices,
+               .is_path = weir_param_is_path(param)};
+  spell(param, flag.name);
+  snprintf(flag.value, sizeof flag.value, "%s",
+           flag.choices                     ? ""
+           : param->type <= WEIR_PARAM_REAL ? "N"
+           : flag.is_path                   ? "PATH"
+                                            : "TEXT");
+  for (size_t i = 0; flag.choices && flag.choices[i]; ++i) {
+    const size_t used = strlen(flag.value);
+    snprintf(flag.value + used, sizeof flag.value - used, "%s%s", i ? "|" : "", flag.choices[i]);
   }
-  for (size_t i = JSON; i < common_count(command); ++i) {
-    printf("  %s %s\n      %s\n", common[i].name, common[i].value ? common[i].value : "",
-           common[i].help);
+  return flag;
+}
+
+void flags_list(const Command* command, Flags* flags)
+{
+  Arguments arguments;
+  flags->count = flags->n_own = gather_flags(command, &arguments);
+  for (size_t i = 0; i < flags->n_own; ++i) {
+    flags->all[i] = describe(&arguments.flags[i]);
+  }
+  for (size_t i = 0; i < common_count(command); ++i) {
+    flags->all[flags->count++] = common[i];
   }
 }
 

@@ -132,10 +132,17 @@ static WeirStatus run(const Arguments* arguments, WeirError* error)
   return WEIR_OK;
 }
 
+static const char* entry_name(size_t index)
+{
+  Entry entries[MOST_ENTRIES];
+  return index < list_entries(entries) ? entries[index].name : NULL;
+}
+
 const Command blocks_command = {
     .name = "blocks",
     .usage = "[NAME | URI]",
     .help = "Describes the blocks, drivers and sinks, one of them, or an LV2 plugin's controls.",
     .most_operands = 1,
     .run = run,
+    .operand = entry_name,
 };

@@ -4,6 +4,7 @@
 #include "server/engine/log.h"
 #include "server/formats/result.h"
 
+#include <cairo.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -13,6 +14,12 @@ static void use_colour(cairo_t* chart, ChartColour colour)
                                       {0.8, 0.15, 0.15}, {0.6, 0.6, 0.6},   {0.1, 0.1, 0.1},
                                       {1, 1, 1}};
   cairo_set_source_rgb(chart, colours[colour][0], colours[colour][1], colours[colour][2]);
+}
+
+WeirStatus chart_require(WeirError* error)
+{
+  (void)error;
+  return WEIR_OK;
 }
 
 cairo_t* chart_new(int width, int height)

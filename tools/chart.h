@@ -4,8 +4,9 @@
 
 #include "dsp/core/status.h"
 
-#include <cairo.h>
 #include <stddef.h>
+
+typedef struct _cairo cairo_t; ///< As in cairo.h, which a build may lack.
 
 typedef enum {
   CHART_BLUE,
@@ -27,6 +28,9 @@ typedef struct {
   ChartAxis x, y;
   const char* title; ///< May be NULL.
 } ChartPanel;
+
+/// Refuses if this build cannot draw.
+WeirStatus chart_require(WeirError* error);
 
 /// A white picture. Errors wait for `chart_save`, which must follow, and which frees it.
 cairo_t* chart_new(int width, int height);

@@ -36,6 +36,7 @@ typedef struct {
   bool builds_pipeline;           ///< Takes --set and --print-config.
   size_t least_operands, most_operands;
   WeirStatus (*run)(const Arguments* arguments, WeirError* error);
+  const char* (*operand)(size_t index); ///< Operands that are words: each, then NULL. May be NULL.
 } Command;
 
 /// A scene of `weir sim`, which is a command of its own.

@@ -172,6 +172,7 @@ static WeirStatus compare_room(const Arguments* arguments, WeirFilters** sets, j
 static WeirStatus run(const Arguments* arguments, WeirError* error)
 {
   const char* const path = weir_value_text(&arguments->values[OUTPUT]);
+  WEIR_TRY(chart_require(error));
   if (weir_same_file(path, arguments->operands[0]) ||
       weir_same_file(path, weir_value_text(&arguments->values[FILTERS])) ||
       weir_same_file(path, weir_value_text(&arguments->values[TARGET]))) {

@@ -1,37 +1,22 @@
 // The `weir` command.
-#include "tools/command.h"
+#include "tools/commands.h"
 
-#include "dsp/core/util.h"
 #include "tools/program.h"
 
 #include <string.h>
 
-#define COMMANDS(X)                                                                                \
-  AUDIO_COMMANDS(X)                                                                                \
-  ARRAY_COMMANDS(X)                                                                                \
-  RADIO_COMMANDS(X) X(run) X(ctl) X(check) X(blocks) X(devices) X(info) X(sim) X(bench)
-
-#define DECLARE(name) extern const Command name##_command;
-#define DESCRIPTOR(name) &name##_command,
-#define NAME(name) #name,
-
-COMMANDS(DECLARE)
-
-static const Command* const commands[] = {COMMANDS(DESCRIPTOR)};
-
 static void print_overview(FILE* stream)
 {
-  fputs("Weir, a real-time multichannel DSP server.\n\n", stream);
-  for (size_t i = 0; i < WEIR_COUNT(commands); ++i) {
-    fprintf(stream, "  weir %s %s\n      %s\n", commands[i]->name, commands[i]->usage,
-            commands[i]->help);
+  fputs("Weir, " WEIR_IS ".\n\n", stream);
+  for (const Command* const* command = commands; *command; ++command) {
+    fprintf(stream, "  weir %s %s\n      %s\n", (*command)->name, (*command)->usage,
+            (*command)->help);
   }
   fputs("\n`weir COMMAND --help` lists a command's flags.\n", stream);
 }
 
 static WeirStatus dispatch(char** words, size_t count, WeirError* error)
 {
-  static const char* const names[] = {COMMANDS(NAME) NULL};
   if (!strcmp(words[0], "--help") || !strcmp(words[0], "-h") || !strcmp(words[0], "help")) {
     print_overview(stdout);
     return WEIR_OK;
@@ -40,7 +25,7 @@ static WeirStatus dispatch(char** words, size_t count, WeirError* error)
     puts("weir " WEIR_RELEASE);
     return WEIR_OK;
   }
-  const int index = weir_name_find(names, words[0], "command", error);
+  const int index = weir_name_find(command_names, words[0], "command", error);
   if (index < 0) {
     return WEIR_BAD_INPUT;
   }

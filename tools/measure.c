@@ -7,6 +7,7 @@
 #include "server/formats/filter_files.h"
 #include "server/formats/result.h"
 #include "server/sinks/sink.h"
+#include "tools/chart.h"
 #include "tools/responses.h"
 #include "tools/sections.h"
 
@@ -209,6 +210,7 @@ static WeirStatus measure(const Arguments* arguments, WeirConfig* config, WeirFi
   snprintf(plot, sizeof plot, "%.*s.png",
            dot && !strchr(dot, '/') ? (int)(dot - output) : PATH_MAX - 5, output);
   if (arguments->given[PLOT]) {
+    WEIR_TRY(chart_require(error));
     snprintf(plot, sizeof plot, "%s", weir_value_text(&arguments->values[PLOT]));
   }
   if (!strcmp(output, "-") || weir_same_file(plot, output) || (dot && !strcasecmp(dot, ".flac"))) {

@@ -12,10 +12,16 @@
 
 SCENES(DECLARE)
 
+static const char* const names[] = {SCENES(NAME) NULL};
+
+static const char* scene_name(size_t index)
+{
+  return names[index];
+}
+
 WeirStatus find_scene(const char* name, const Command** scene, WeirError* error)
 {
   static const Command* const scenes[] = {SCENES(DESCRIPTOR)};
-  static const char* const names[] = {SCENES(NAME) NULL};
   const int index = weir_name_find(names, name, "scene", error);
   if (index < 0) {
     return WEIR_BAD_INPUT;
@@ -36,4 +42,5 @@ const Command sim_command = {
     .help = "Simulates a scene to try things on:" SCENES(LISTED) ". Each has its own --help.",
     .most_operands = SIZE_MAX,
     .run = run,
+    .operand = scene_name,
 };

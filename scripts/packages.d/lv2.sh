@@ -1,9 +1,6 @@
 # shellcheck shell=bash
 # Packages for LV2; packages.sh reads this once for each group.
-if [ "${group:?}" = build ]; then
-  library lv2-dev lv2
-  library liblilv-dev lilv-0
-elif [ "$group" = test ]; then
+if [ "${group:?}" = test ]; then
   program lilv-utils lv2apply
   program lv2file lv2file
   program sordi sord_validate

@@ -1,0 +1,175 @@
+// The two ways in which a handle works: as a chain on the caller's sound, or as a whole pipeline.
+#include "library/handle.h"
+
+#include <stdlib.h>
+
+enum { LONGEST_PERIOD = 65536 };
+
+static WeirStatus require_open(const Weir* self, WeirError* error)
+{
+  return self->phase == PHASE_OPEN
+             ? WEIR_OK
+             : weir_refuse(error, "this handle has already been started; open another");
+}
+
+static WeirStatus add_engine(Weir* self, const WeirConfig* config, WeirError* error)
+{
+  WEIR_TRY(weir_pipeline_new(config, &self->stop, false, &self->engine, error));
+  return self->state.size ? weir_pipeline_load(self->engine, &self->state, error) : WEIR_OK;
+}
+
+/// Enters `phase` if `status` is WEIR_OK, and otherwise stays open.
+static WeirStatus begin(Weir* self, Phase phase, WeirStatus status)
+{
+  if (status == WEIR_OK) {
+    free(self->state.data);
+    self->state = (WeirBlob){0};
+    self->phase = phase;
+  } else {
+    weir_pipeline_free(self->engine);
+    self->engine = NULL;
+  }
+  return status;
+}
+
+static WeirStatus check_sound(size_t inputs, double rate_hz, size_t period, unsigned flags,
+                              WeirError* error)
+{
+  if (inputs < 1 || inputs > WEIR_MAX_CHANNELS) {
+    return weir_refuse(error, "inputs: %zu is outside 1 to %d", inputs, WEIR_MAX_CHANNELS);
+  }
+  if (!(rate_hz >= WEIR_MIN_AUDIO_RATE_HZ && rate_hz <= WEIR_MAX_AUDIO_RATE_HZ)) {
+    return weir_refuse(error, "rate_hz: %g is outside %d to %d", rate_hz, WEIR_MIN_AUDIO_RATE_HZ,
+                       WEIR_MAX_AUDIO_RATE_HZ);
+  }
+  if (period < 1 || period > LONGEST_PERIOD) {
+    return weir_refuse(error, "period: %zu is outside 1 to %d", period, LONGEST_PERIOD);
+  }
+  return flags & ~WEIR_REAL_TIME
+             ? weir_refuse(error, "flags: release " WEIR_RELEASE " does not know %#x",
+                           flags & ~WEIR_REAL_TIME)
+             : WEIR_OK;
+}
+
+/// Gives the engine a view of the config that has only its settings and its chain.
+static WeirStatus add_engine_for_chain(Weir* self, WeirError* error)
+{
+  WeirConfig* const view = malloc(sizeof *view);
+  if (!view) {
+    return weir_no_memory(error);
+  }
+  *view = self->config;
+  view->n_sinks = 0;
+  view->top.values[WEIR_STATE] = (WeirValue){0};
+  // The caller is the source, for as long as the check that there is one takes.
+  view->source = (WeirSection){.descriptor = self};
+  WeirStatus status = weir_config_complete(view, error);
+  view->source.descriptor = NULL;
+  status = status == WEIR_OK ? add_engine(self, view, error) : status;
+  free(view);
+  return status;
+}
+
+static WeirStatus build_chain(Weir* self, double rate_hz, WeirError* error)
+{
+  WEIR_TRY(add_engine_for_chain(self, error));
+  // A loop through a sound card takes a period each way.
+  const WeirSourceInfo source = {weir_audio_format(self->inputs, rate_hz), self->period, true, -1,
+                                 .round_trip = 2 * self->period};
+  WEIR_TRY(weir_pipeline_go_live(self->engine, &source, 0, error));
+  return weir_pipeline_outputs(self->engine)
+             ? WEIR_OK
+             : weir_refuse(error, "%s: the chain does not end in sound at the rate of its input",
+                           self->config.path);
+}
+
+WeirCode weir_start(Weir* weir, size_t inputs, double rate_hz, size_t period, unsigned flags)
+{
+  WeirError error;
+  pthread_mutex_lock(&weir->lock);
+  WeirStatus status = require_open(weir, &error);
+  status = status == WEIR_OK ? check_sound(inputs, rate_hz, period, flags, &error) : status;
+  if (status == WEIR_OK) {
+    weir->inputs = inputs;
+    weir->period = period;
+    weir->real_time = flags & WEIR_REAL_TIME;
+    status = begin(weir, PHASE_CHAIN, build_chain(weir, rate_hz, &error));
+  }
+  pthread_mutex_unlock(&weir->lock);
+  return handle_conclude(status, &error);
+}
+
+size_t weir_outputs(const Weir* weir)
+{
+  return weir->phase == PHASE_CHAIN ? weir_pipeline_outputs(weir->engine) : 0;
+}
+
+size_t weir_latency(const Weir* weir)
+{
+  return weir->phase == PHASE_CHAIN ? weir_pipeline_latency(weir->engine) : 0;
+}
+
+static WeirStatus process(Weir* self, const float* const* in, float* const* out, size_t frames,
+                          WeirError* error)
+{
+  const size_t outputs = weir_outputs(self);
+  if (!outputs) {
+    return weir_refuse(error, "no chain has been started; call weir_start first");
+  }
+  if (frames % self->period) {
+    return weir_refuse(error, "frames: %zu is not a multiple of the period, %zu", frames,
+                       self->period);
+  }
+  const float* from[WEIR_MAX_CHANNELS];
+  float* to[WEIR_MAX_CHANNELS];
+  for (size_t done = 0; done < frames; done += self->period) {
+    for (size_t channel = 0; channel < self->inputs; ++channel) {
+      from[channel] = in[channel] + done;
+    }
+    for (size_t channel = 0; channel < outputs; ++channel) {
+      to[channel] = out[channel] + done;
+    }
+    weir_pipeline_cycle(self->engine, from, to, self->period, !self->real_time);
+  }
+  return WEIR_OK;
+}
+
+WeirCode weir_process(Weir* weir, const float* const* in, float* const* out, size_t frames)
+{
+  WeirError error;
+  return handle_conclude(process(weir, in, out, frames, &error), &error);
+}
+
+static WeirStatus prepare_run(Weir* self, WeirError* error)
+{
+  WEIR_TRY(require_open(self, error));
+  WEIR_TRY(weir_config_complete(&self->config, error));
+  if (!self->config.source.descriptor) {
+    return weir_refuse(error, "%s: there is no source; open each of its pipelines by itself",
+                       self->config.path);
+  }
+  if (self->state.size && *weir_value_text(&self->config.top.values[WEIR_STATE])) {
+    return weir_refuse(error, "state has been loaded, and the config names a file for it too");
+  }
+  return begin(self, PHASE_RUNNING, add_engine(self, &self->config, error));
+}
+
+WeirCode weir_run(Weir* weir)
+{
+  WeirError error;
+  pthread_mutex_lock(&weir->lock);
+  WeirStatus status = prepare_run(weir, &error);
+  pthread_mutex_unlock(&weir->lock);
+  if (status == WEIR_OK) {
+    json_t* summary = NULL;
+    status = weir_pipeline_drive(weir->engine, NULL, &summary, &error);
+    json_decref(summary);
+    weir->phase = PHASE_ENDED;
+  }
+  return handle_conclude(status, &error);
+}
+
+void weir_stop(Weir* weir)
+{
+  weir->stop = true;
+}

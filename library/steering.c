@@ -1,0 +1,160 @@
+// Settings, learned state and reports: on the config while a handle is open, and then on its
+// engine.
+#include "library/handle.h"
+
+#include "dsp/core/util.h"
+#include "server/engine/clock.h"
+#include "server/formats/state_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/// Takes the lock, and returns the engine if there is one. It waits for a run to come up, since a
+/// caller on another thread cannot know when that is.
+static WeirPipeline* enter(Weir* self)
+{
+  pthread_mutex_lock(&self->lock);
+  while (self->phase == PHASE_RUNNING && !self->is_up &&
+         !(self->is_up = weir_pipeline_is_ready(self->engine))) {
+    weir_sleep_until(weir_now() + 1e-3);
+  }
+  if (self->phase == PHASE_CHAIN && !self->real_time) {
+    weir_pipeline_pause(self->engine);
+  }
+  return self->engine;
+}
+
+static WeirCode leave(Weir* self, WeirStatus status, const WeirError* error)
+{
+  pthread_mutex_unlock(&self->lock);
+  return handle_conclude(status, error);
+}
+
+static WeirStatus refuse_unstarted(WeirError* error)
+{
+  return weir_refuse(error, "nothing has started; call weir_start or weir_run first");
+}
+
+/// Refuses state that is damaged, or was learned by other blocks, channels or files.
+static WeirStatus check_state(const WeirConfig* config, const WeirBlob* state, WeirError* error)
+{
+  WEIR_TRY(weir_state_verify(state, error));
+  uint64_t premises[WEIR_MAX_SECTIONS];
+  WeirBlob parts[WEIR_MAX_SECTIONS] = {{0}};
+  for (size_t i = 0; i < config->n_blocks; ++i) {
+    premises[i] = weir_state_premises(config->blocks[i].descriptor, config->blocks[i].values);
+  }
+  const WeirStatus status = weir_state_unpack(config, premises, state, parts, error);
+  for (size_t i = 0; i < config->n_blocks; ++i) {
+    free(parts[i].data);
+  }
+  return status;
+}
+
+/// Works on a copy, since a value that is refused leaves its key empty.
+static WeirStatus set_config(Weir* self, const char* assignment, WeirError* error)
+{
+  WeirConfig* const changed = malloc(sizeof *changed);
+  if (!changed) {
+    return weir_no_memory(error);
+  }
+  WeirStatus status = weir_config_copy(changed, &self->config, error);
+  status = status == WEIR_OK ? weir_config_set(changed, assignment, error) : status;
+  if (status == WEIR_OK && self->state.size) {
+    status = check_state(changed, &self->state, error);
+  }
+  weir_config_clear(status == WEIR_OK ? &self->config : changed);
+  if (status == WEIR_OK) {
+    self->config = *changed;
+  }
+  free(changed);
+  return status;
+}
+
+static WeirStatus set_live(Weir* self, char* assignment, WeirError* error)
+{
+  char* value = assignment;
+  char* key = strsep(&value, "=");
+  const char* const block = strsep(&key, ".");
+  if (!key) {
+    return weir_refuse(error, "%.80s is not live; set it before the start", block);
+  }
+  const int index = weir_config_find_block(&self->config, block, error);
+  const WeirParam* const params = index < 0 ? NULL : self->config.blocks[index].params;
+  const int found = params ? weir_param_find(params, key, error) : -1;
+  if (found < 0) {
+    return WEIR_BAD_INPUT;
+  }
+  if (params[found].live == WEIR_NOT_LIVE) {
+    return weir_refuse(error, "%s.%s is not live; set it before the start", block, key);
+  }
+  const bool is_list = weir_param_is_list(&params[found]);
+  const char* items[WEIR_MAX_CHANNELS + 1] = {value};
+  size_t count = !is_list;
+  for (char* rest = is_list && *value ? value : NULL; rest && count < WEIR_COUNT(items);) {
+    items[count++] = strsep(&rest, ",");
+  }
+  return weir_pipeline_set(self->engine, &(WeirChange){block, key, items, count}, 1, error);
+}
+
+WeirCode weir_set(Weir* weir, const char* key, const char* value)
+{
+  WeirError error;
+  char* assignment = NULL;
+  if (asprintf(&assignment, "%s=%s", key, value) < 0) {
+    return handle_conclude(weir_no_memory(&error), &error);
+  }
+  const WeirStatus status =
+      enter(weir) ? set_live(weir, assignment, &error) : set_config(weir, assignment, &error);
+  free(assignment);
+  return leave(weir, status, &error);
+}
+
+WeirCode weir_save(Weir* weir, void** state, size_t* size)
+{
+  WeirError error;
+  WeirBlob packed = {0};
+  const WeirStatus status =
+      enter(weir) ? weir_pipeline_save(weir->engine, &packed, &error) : refuse_unstarted(&error);
+  if (status != WEIR_OK) {
+    free(packed.data);
+    packed = (WeirBlob){0};
+  }
+  *state = packed.data;
+  *size = packed.size;
+  return leave(weir, status, &error);
+}
+
+static WeirStatus keep_for_start(Weir* self, const WeirBlob* state, WeirError* error)
+{
+  WEIR_TRY(check_state(&self->config, state, error));
+  void* const copy = malloc(state->size);
+  if (!copy) {
+    return weir_no_memory(error);
+  }
+  free(self->state.data);
+  self->state = (WeirBlob){memcpy(copy, state->data, state->size), state->size};
+  return WEIR_OK;
+}
+
+WeirCode weir_load(Weir* weir, const void* state, size_t size)
+{
+  WeirError error;
+  const WeirBlob packed = {(void*)state, size};
+  const WeirStatus status = enter(weir) ? weir_pipeline_load(weir->engine, &packed, &error)
+                                        : keep_for_start(weir, &packed, &error);
+  return leave(weir, status, &error);
+}
+
+WeirCode weir_report(Weir* weir, char** json)
+{
+  WeirError error;
+  json_t* const report = enter(weir) ? weir_pipeline_status(weir->engine) : NULL;
+  *json = report ? json_dumps(report, JSON_REAL_PRECISION(15)) : NULL;
+  const WeirStatus status = *json          ? WEIR_OK
+                            : report       ? weir_no_memory(&error)
+                            : weir->engine ? weir_fail(&error, "the pipeline did not start")
+                                           : refuse_unstarted(&error);
+  json_decref(report);
+  return leave(weir, status, &error);
+}

@@ -1,0 +1,31 @@
+# The optional libraries, and the sources that need each. Without one, those are left out, and any
+# `without/NAME.c` stands in for them and says what is missing. scripts/packages.sh looks for them.
+
+OPTIONAL := jack portaudio cairo speexdsp cfitsio matio libarchive civetweb liblo lilv lv2 mpi
+
+needs_jack       := server/drivers/jack%
+needs_portaudio  := server/drivers/portaudio%
+needs_cairo      := tools/chart.c
+needs_speexdsp   := tools/bench/speex.c
+needs_cfitsio    := server/formats/psrfits%
+needs_matio      := server/formats/mat.c
+needs_libarchive := server/formats/archive.c
+needs_civetweb   := server/control/http% tools/ctl_client.c
+needs_liblo      := server/control/osc%
+needs_lilv       := server/hosting/%
+# The LV2 headers and MPI each make a product of their own: see lv2.mk and mpi.mk.
+
+ifneq ($(filter-out $(OPTIONAL),$(WITHOUT)),)
+$(error WITHOUT: $(filter-out $(OPTIONAL),$(WITHOUT)) is not one of $(OPTIONAL))
+endif
+
+# Before version 4.4, make exports nothing to its shell function.
+ABSENT := $(sort $(WITHOUT) $(shell CC='$(CC)' INSTALL_DEPS='$(INSTALL_DEPS)' scripts/packages.sh absent))
+
+have = $(filter-out $(ABSENT),$(1))
+
+# Of pkg-config's names, which may end in a version.
+present = $(filter-out $(ABSENT) $(addsuffix -%,$(ABSENT)),$(1))
+
+buildable = $(filter-out $(foreach name,$(ABSENT),$(needs_$(name))) \
+                         $(foreach name,$(call have,$(OPTIONAL)),%/without/$(name).c),$(1))
