@@ -18,5 +18,9 @@ const WeirDriver* weir_driver_find(const char* name, WeirError* error)
 {
   static const char* const names[] = {DRIVERS(NAME) NULL};
   const int index = weir_name_find(names, name, "driver", error);
+  if (index >= 0 && !weir_drivers[index]->run) {
+    weir_error_set(error, "%s", weir_drivers[index]->help);
+    return NULL;
+  }
   return index < 0 ? NULL : weir_drivers[index];
 }

@@ -15,7 +15,8 @@ typedef struct {
   /// Live drivers: refuses settings that do not fit a chain with this many outputs.
   WeirStatus (*check_outputs)(const WeirConfig* config, size_t outputs, WeirError* error);
 
-  /// Returns when the input ends or the pipeline is stopping, with no callback left running.
+  /// Returns when the input ends or the pipeline is stopping, with no callback left running. NULL
+  /// if this build lacks the driver; `help` then says why.
   WeirStatus (*run)(WeirPipeline* pipeline, void* opened, WeirError* error);
 
   /// Live drivers: what they could use now, as objects with `name`, `inputs`, `outputs`, `rate_hz`.

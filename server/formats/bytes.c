@@ -2,10 +2,8 @@
 
 #include "dsp/core/util.h"
 #include "server/engine/device.h"
-#include "server/formats/library.h"
+#include "server/formats/archive.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -14,39 +12,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// clang-format off
-#define FUNCTIONS(X) \
-  X(archive_entry_pathname) X(archive_entry_size) X(archive_entry_size_is_set) \
-  X(archive_error_string) X(archive_read_data) X(archive_read_free) X(archive_read_new) \
-  X(archive_read_next_header) X(archive_read_open_filename) X(archive_read_support_filter_gzip) \
-  X(archive_read_support_filter_xz) X(archive_read_support_format_tar) \
-  X(archive_read_support_format_zip)
-// clang-format on
-
-static struct {
-  FUNCTIONS(WEIR_LIBRARY_POINTER)
-} library;
-
-static const char* const function_names[] = {FUNCTIONS(WEIR_LIBRARY_NAME) NULL};
-
-static WeirStatus archive_refuse(struct archive* archive, const char* name, WeirError* error)
-{
-  const char* const why = library.archive_error_string(archive);
-  return weir_refuse(error, "%s: not a readable archive: %s", name, why ? why : "it ends early");
-}
-
 static WeirStatus read_once(WeirBytes* bytes, int64_t offset, char* to, size_t* size,
                             WeirError* error)
 {
+  if (bytes->archive) {
+    WEIR_TRY(weir_archive_read(bytes, to, size, error));
+    bytes->position = offset + (int64_t)*size;
+    return WEIR_OK;
+  }
   ssize_t got = 0;
   do {
-    got = bytes->archive    ? library.archive_read_data(bytes->archive, to, *size)
-          : bytes->seekable ? pread(bytes->descriptor, to, *size, offset)
-                            : read(bytes->descriptor, to, *size);
-  } while (got < 0 && !bytes->archive && errno == EINTR);
+    got = bytes->seekable ? pread(bytes->descriptor, to, *size, offset)
+                          : read(bytes->descriptor, to, *size);
+  } while (got < 0 && errno == EINTR);
   if (got < 0) {
-    return bytes->archive ? archive_refuse(bytes->archive, bytes->name, error)
-                          : weir_fail(error, "%s: cannot read: %s", bytes->name, strerror(errno));
+    return weir_fail(error, "%s: cannot read: %s", bytes->name, strerror(errno));
   }
   *size = (size_t)got;
   bytes->position = offset + got;
@@ -91,35 +71,6 @@ WeirStatus weir_bytes_open(WeirBytes* bytes, const char* path, WeirError* error)
   return read_start(bytes, error);
 }
 
-/// Free the archive whatever the result.
-static WeirStatus open_archive(const char* path, struct archive** archive, WeirError* error)
-{
-  WEIR_TRY(weir_library_load((const char* const[]){"libarchive.so.13", NULL}, function_names,
-                             (void**)&library, error));
-  if (!(*archive = library.archive_read_new())) {
-    return weir_no_memory(error);
-  }
-  library.archive_read_support_filter_gzip(*archive);
-  library.archive_read_support_filter_xz(*archive);
-  library.archive_read_support_format_tar(*archive);
-  library.archive_read_support_format_zip(*archive);
-  return library.archive_read_open_filename(*archive, path, 1 << 16) == ARCHIVE_OK
-             ? WEIR_OK
-             : archive_refuse(*archive, path, error);
-}
-
-/// The next member's name; NULL at the end, or with `failed` set.
-static const char* next_member(struct archive* archive, struct archive_entry** entry, bool* failed)
-{
-  const int result = library.archive_read_next_header(archive, entry);
-  *failed = result < ARCHIVE_WARN;
-  if (*failed || result == ARCHIVE_EOF) {
-    return NULL;
-  }
-  const char* const name = library.archive_entry_pathname(*entry);
-  return name && *name ? name : "?";
-}
-
 WeirStatus weir_bytes_open_member(WeirBytes* bytes, const char* path, const char* member,
                                   WeirError* error)
 {
@@ -128,40 +79,8 @@ WeirStatus weir_bytes_open_member(WeirBytes* bytes, const char* path, const char
     bytes->name = NULL;
     return weir_no_memory(error);
   }
-  WEIR_TRY(open_archive(path, &bytes->archive, error));
-  struct archive_entry* entry = NULL;
-  bool failed = false;
-  for (const char* name = NULL; (name = next_member(bytes->archive, &entry, &failed));) {
-    if (!strcmp(name, member)) {
-      bytes->size =
-          library.archive_entry_size_is_set(entry) ? library.archive_entry_size(entry) : -1;
-      return read_start(bytes, error);
-    }
-  }
-  return failed ? archive_refuse(bytes->archive, path, error)
-                : weir_refuse(error, "%s: is missing from the archive", bytes->name);
-}
-
-WeirStatus weir_archive_list(const char* path, char** names, WeirError* error)
-{
-  size_t size = 0;
-  FILE* const list = open_memstream(names, &size);
-  if (!list) {
-    return weir_no_memory(error);
-  }
-  struct archive* archive = NULL;
-  struct archive_entry* entry = NULL;
-  bool failed = false;
-  WeirStatus status = open_archive(path, &archive, error);
-  for (const char* name = NULL;
-       status == WEIR_OK && (name = next_member(archive, &entry, &failed));) {
-    fwrite(name, 1, strlen(name) + 1, list);
-  }
-  status = failed ? archive_refuse(archive, path, error) : status;
-  if (archive) {
-    library.archive_read_free(archive);
-  }
-  return fclose(list) && status == WEIR_OK ? weir_no_memory(error) : status;
+  WEIR_TRY(weir_archive_enter(bytes, path, member, error));
+  return read_start(bytes, error);
 }
 
 WeirStatus weir_bytes_read(WeirBytes* bytes, int64_t offset, void* to, size_t* size,
@@ -234,7 +153,7 @@ void weir_bytes_close(WeirBytes* bytes)
     close(bytes->descriptor);
   }
   if (bytes->archive) {
-    library.archive_read_free(bytes->archive);
+    weir_archive_leave(bytes);
   }
   free(bytes->memory);
   free(bytes->name);
