@@ -31,8 +31,9 @@ put() {
 put_in() {
   local file
   for file in "${@:3}"; do
-    put "$1" "$file" "$2/${file##*/}"
-  done
+    echo "$2/${file##*/}"
+  done >>"$root$list"
+  install -D -m "$1" -t "$root$2" "${@:3}"
 }
 
 # link TARGET PATH, relative so that the tree can be moved.
@@ -53,13 +54,14 @@ fill() {
 
 # Takes away the listed files, and those of Weir's own folders that this leaves empty.
 remove() {
-  local path paths
+  local paths folder
   mapfile -t paths <"$root$list"
-  for path in "${paths[@]}" "$list"; do
-    rm -f "$root$path"
-    while path=${path%/*} && [[ $path =~ /weir(\.lv2|/configs|/docs)?$ && $path != "$PREFIX" ]]; do
-      rmdir "$root$path" 2>/dev/null || break
-    done
+  paths+=("$list")
+  rm -f "${paths[@]/#/"$root"}"
+  printf '%s\n' "${paths[@]%/*}" | LC_ALL=C sort -ru | while IFS= read -r folder; do
+    if [[ $folder =~ /weir(\.lv2|/configs|/docs)?$ && -d $root$folder ]]; then
+      rmdir --ignore-fail-on-non-empty "$root$folder"
+    fi
   done
 }
 
