@@ -3,6 +3,7 @@
 # make test       the tests that need no card
 # make test-gpu   the tests on a card; fails without one
 # make soak       the long runs
+# make fuzz       the parsers under libFuzzer
 # make lint       formatting and static checks (make format mends the first)
 # make install    into PREFIX (/usr/local), under DESTDIR; make uninstall takes it out again
 # make deb        a Debian package, in build

@@ -39,7 +39,7 @@ put_in() {
 # link TARGET PATH, relative so that the tree can be moved.
 link() {
   claim "$2"
-  ln -s "$(realpath -m --relative-to="$root${2%/*}" "$root${1%/*}")/${1##*/}" "$root$2"
+  ln -sr "$root$1" "$root$2"
 }
 
 # fill TEMPLATE PATH

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes sure that the packages for some of the groups build, test and lint are there.
+# Makes sure that the packages for some of the groups build, test, lint and fuzz are there.
 # On Debian and Ubuntu it installs what is missing, unless INSTALL_DEPS=0; elsewhere it lists them.
 # With `absent` in place of the groups, it names the optional libraries that a build goes without.
 set -euo pipefail
@@ -20,6 +20,7 @@ module() {
   need "$1" "${PYTHON:-python3}" -c "import importlib.util as u, sys; sys.exit(not u.find_spec('$2'))"
 }
 has_header() { printf '#include <%s>\n' "$1" | sh -c "${CC:-cc} -E -x c -"; }
+has_fuzzer() { compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.fuzzer*"; }
 
 can_install() {
   [ "${INSTALL_DEPS:-1}" != 0 ] && command -v apt-get && { [ "$(id -u)" = 0 ] || command -v sudo; }
@@ -89,8 +90,12 @@ for group in "$@"; do
     program shellcheck shellcheck
     module python3-venv ensurepip
     ;;
+  fuzz)
+    program clang clang
+    need libclang-rt-dev has_fuzzer
+    ;;
   *)
-    echo "packages.sh: unknown group $group; use build, test or lint" >&2
+    echo "packages.sh: unknown group $group; use build, test, lint or fuzz" >&2
     exit 2
     ;;
   esac
