@@ -1,0 +1,26 @@
+# make fuzz   runs each parser under libFuzzer, ASan and UBSan; see docs/robustness.md
+#
+# FUZZ='npy state'   only these
+# FUZZ_S=300         seconds of CPU time for each
+
+FUZZ ?= config filters sigproc dada guppi vdif sigmf npy state control
+FUZZ_S ?= 300
+FUZZ_TARGETS := $(call objects,$(filter-out %/libfuzzer.c %/damage.c,$(wildcard tests/fuzz/*.c)))
+
+.PHONY: fuzz fuzzer
+
+fuzzer:
+	@scripts/packages.sh build test fuzz
+	$(MAKE) $(BUILD)/fuzz/tests/libfuzzer BUILD=$(BUILD)/fuzz CC=clang CUDA=0 \
+	  CFLAGS='-O1 -g1 -fsanitize=fuzzer-no-link' SANITIZE=address,undefined,float-cast-overflow
+
+fuzz: $(WEIR) fuzzer
+	WEIR_BUILD=$(abspath $(BUILD)) $(PYTHON) -B tests/fuzz/campaign.py $(BUILD)/fuzz $(FUZZ_S) $(FUZZ)
+
+$(BUILD)/tests/libfuzzer: LDFLAGS += -fsanitize=fuzzer
+$(BUILD)/tests/libfuzzer $(BUILD)/tests/damage: $(BUILD)/tests/%: \
+    $(BUILD)/obj/tests/fuzz/%.c.o $(FUZZ_TARGETS) $(BUILD)/lib/libweir.a
+	@mkdir -p $(@D)
+	@$(LINK) $^ $(LIBRARIES) -o $@
+
+test-programs: $(BUILD)/tests/damage

@@ -1,0 +1,52 @@
+// SigMF and .npy, read as cubes, as IQ and as voltages.
+#include "tests/fuzz/target.h"
+
+#include "server/drivers/axes.h"
+
+static WeirStatus read_as(const char* path, const WeirAxesWish* wish, WeirError* error)
+{
+  WeirSampleList list = {0};
+  WeirStatus status = weir_samples_open(&list, path, "", "", error);
+  for (size_t i = 0; status == WEIR_OK && i < list.count; ++i) {
+    WeirAxes axes;
+    WeirError ignored;
+    weir_axes_find(&list.items[i], wish, &axes, &ignored);
+    WeirComplex samples[512];
+    size_t count = WEIR_COUNT(samples);
+    for (int64_t first = 0; status == WEIR_OK && count; first += (int64_t)count) {
+      status = weir_samples_read(&list.items[i], first, samples, &count, error);
+    }
+  }
+  weir_samples_clear(&list);
+  return status;
+}
+
+static WeirStatus read_array(const char* path, size_t choice, WeirError* error)
+{
+  static const WeirAxesWish wishes[] = {
+      {true, ""}, {false, ""}, {true, "", {[WEIR_ROLE_PULSE] = 4}}, {false, "channel,time,iq"}};
+  return choice < WEIR_COUNT(wishes) ? read_as(path, &wishes[choice], error)
+                                     : baseband_try(path, error);
+}
+
+enum { WAYS = 5 };
+
+WeirStatus npy_target(Input input, WeirError* error)
+{
+  const size_t way = input_choice(&input, WAYS);
+  if (input.size && input.bytes[0] == 'M') {
+    return WEIR_OK; // MATLAB's files are matio's to parse.
+  }
+  input_store(input, "input.npy");
+  return naming("input.npy", read_array("input.npy", way, error), error);
+}
+
+/// A recording's metadata, its data, and perhaps a collection.
+WeirStatus sigmf_target(Input input, WeirError* error)
+{
+  const size_t way = input_choice(&input, WAYS);
+  input_store(input_part(&input), "input.sigmf-meta");
+  input_store(input_part(&input), "input.sigmf-data");
+  input_store(input, "input.sigmf-collection");
+  return read_array(input.size ? "input.sigmf-collection" : "input.sigmf-meta", way, error);
+}

@@ -1,0 +1,228 @@
+"""Writes the fuzz targets' seeds, and the files that they need: seeds.py FOLDER.
+
+Most come from the program's own writers, and the rest from those of the tests. A seed's first byte
+may choose among a target's ways, and PART parts its files.
+"""
+
+import json
+import os
+import re
+import struct
+import sys
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from helpers import ROOT, noise, weir, write
+from skies import sigproc_header, word
+from voltages import vdif_frame
+
+PART = b"\n==\n"
+SOUND = "{driver: file, files: sound.wav, period: 64}"
+IQ = "{driver: iq, files: iq.npy, period: 64}"
+LEARNERS = [
+    (SOUND, "aec, ref: 0, tail_ms: 8, max_delay_ms: 20"),
+    (SOUND, "identify, tail_ms: 4"),
+    (SOUND, "anc, paths: paths.wav, taps: 32"),
+    (SOUND, "equalise, paths: paths.wav, taps: 64"),
+    (IQ, "cancel, taps: 16"),
+    (IQ, "beamform, taps: 2, update: 32, spatial: 0.1"),
+]
+CONTROL = """\
+device: cpu
+threads: 1
+server: {token_file: token, hosts: [studio]}
+source: {driver: room, period: 64, rate_hz: 16000, speakers: 1, mics: 1, heard: on}
+chain:
+  - {block: identify, tail_ms: 2}
+  - {block: biquad, name: tone, filters: [HP Fc 80 Hz]}
+  - {block: delay, ms: 1}
+  - {block: gain}
+  - {block: limiter}
+"""
+
+
+def read(path):
+    return Path(path).read_bytes()
+
+
+def simulate_voltages(path, *flags):
+    scene = ("--rate-hz", 6400, "--seconds", 0.1, "--pulses", 0, "--start", "2024-05-01T12:00:00Z")
+    weir("sim", "voltages", "-o", path, *scene, *flags)
+    return read(path)
+
+
+def fixtures():
+    write("sound.wav", noise(1, 2, 2000))
+    write("paths.wav", np.r_[0, 0, 0.5, 0.1 * noise(2, 13)])
+    weir("sim", "clutter", "-o", ".", "--channels", 2, "--pulses", 4, "--cells", 32, "--targets", 1)
+    weir("sim", "interferer", "-o", ".", "--channels", 2, "--samples", 1024)
+    weir("sim", "pulses", "-o", "obs.fil", "--channels", 16, "--seconds", 0.02, "--pulses", 0)
+    simulate_voltages("obs.dada")
+    Path("token").write_text("0123456789abcdef0123\n")
+    Path("token").chmod(0o600)
+    Path("control.yaml").write_text(CONTROL)
+    for index, (source, block) in enumerate(LEARNERS):
+        Path(f"learner{index}.yaml").write_text(
+            f"device: cpu\nstate: learner{index}.state\n"
+            f"source: {source}\nchain: [{{block: {block}}}]\n"
+        )
+
+
+def config():
+    """The examples, pointed at the files here, and then printed with every default spelt out."""
+    for example in sorted((ROOT / "configs").glob("*.yaml")):
+        text = re.sub(r" *#.*", "", example.read_text())
+        text = re.sub(r"(?<=files: ).*\.wav.*", "[sound.wav, sound.wav, sound.wav]", text)
+        text = re.sub(r"(?<=paths: ).*|(?<= ir: ).*", "paths.wav", text)
+        Path("example.yaml").write_text(re.sub(r"listen: .*", "files: obs.dada", text))
+        if "lv2" not in text:
+            printed = weir("check", "example.yaml", "--print-config").stdout
+            yield printed.replace(os.getcwdb() + b"/", b"")
+    yield from (read(f"learner{index}.yaml") for index in range(len(LEARNERS)))
+    for block in ("resample, rate_hz: 44100", "sweep", "mix", "signal", "convolve, ir: paths.wav"):
+        yield f"source: &a {SOUND}\nchain:\n\t- {{block: {block}}}\n".encode()
+
+
+def filters():
+    taps = noise(3, 12)
+    yield b"\0# two\r\n" + "".join(f"{tap:.4f}, {-tap:.3e}\r\n" for tap in taps).encode()
+    yield b"\0" + "0,5;1\n-0,25;0\n".encode("utf-16")
+    yield b"\0* REW\n6.25E-5 // Sample interval (seconds)\n* Data start\n1\n0.5\n"
+    yield (
+        b"\0/convolver/new 2 2 64 256\n/impulse/read 1 1 0.5 3 1 8 1 paths.wav\n"
+        b"/impulse/dirac 1 2 1 7\n/impulse/hilbert 2 1 1 32 64\n/impulse/copy 2 2 1 1\n"
+    )
+    yield b"\1" + taps.astype("<f4").tobytes()
+    yield b"\1" + taps.astype("<f8").tobytes()
+    yield b"\2" + bytes(range(128, 152))
+    Path("more.eq").write_text("Filter: ON LSC 6 dB Fc 100 Hz Gain 2 dB\n")
+    yield (
+        b"\3Filter Settings file\nNotes: none\nPreamp: -3 dB\nChannel: L 2\nInclude: more.eq\n"
+        b"Filter 1: ON PK Fc 1.200 Hz Gain -3,5 dB Q 2\nFilter 2: ON AP Fc 1 kHz BW Oct 0.5\n"
+        b"Filter: ON IIR Order 2 Coefficients 1 0 0 1 0.1 0.1\nFilter: ON HP1 Fc 20 Hz\n"
+        b"Channel: all\nFilter 3: ON HS Q Fc 4000 Hz Gain 3 dB Q 0.7\nFilter 4: OFF None\n"
+    )
+    yield b'\4\xef\xbb\xbfx,y\n# note\n1.5,"(2-1j)"\n-3e-2,4i\n'
+    yield b"\5# mask\n0, 1-2 2:3\n1150-1250MHz\n"
+
+
+def sigproc():
+    yield read("obs.fil")
+    table = word("FREQUENCY_START")
+    table += b"".join(word("fchannel") + struct.pack("<d", mhz) for mhz in (80, 60, 75))
+    extra = table + word("FREQUENCY_END") + word("signed") + b"\1" + word("novel") + bytes(4)
+    yield sigproc_header(extra, nchans=3, nbits=16, nifs=2) + bytes(range(240))
+    yield sigproc_header(nchans=1, nbits=2, refdm=5.0, data_type=2) + bytes(range(40))
+
+
+def dada():
+    file = read("obs.dada")
+    header = file[:4096].rstrip(b"\0").replace(b"4096", b"640")
+    yield file[:4400]
+    yield header.ljust(640) + file[4096:4400]
+    header = re.sub(rb"TSAMP.*\n|UTC_START.*\n", b"", header).replace(b"TFP", b"TPF")
+    yield re.sub(rb"NCHAN +1", b"NCHAN 4", header).ljust(640) + file[4096:4400]
+
+
+def guppi():
+    file = simulate_voltages("obs.raw")
+    cards = [file[at : at + 80] for at in range(0, file.index(b"END" + b" " * 77), 80)]
+    for more in ({}, {"OVERLAP": 2, "DIRECTIO": 1}, {"PKTFMT": "'SIMPLE'", "PIPERBLK": 1}):
+        blocks = b""
+        for index in (0, 1, 3):
+            keys = {"BLOCSIZE": 64, "PKTIDX": index, **more}
+            header = b"".join(card for card in cards if card[:8].strip().decode() not in keys)
+            header += "".join(f"{k:8}= {v}".ljust(80) for k, v in keys.items()).encode()
+            header += b"END".ljust(80)
+            blocks += header + bytes(-len(header) % 512 * ("DIRECTIO" in more)) + bytes(range(64))
+        yield blocks
+
+
+def vdif():
+    yield bytes([24]) + simulate_voltages("obs.vdif")
+    for shape, channels, bits, threads in ((24, 2, 8, 1), (11, 1, 2, 2), (38, 4, 16, 2)):
+        numbers = (0, 1, 2, 4, 3, 5, 5, 20, 21, 22, 23)
+        yield bytes([shape]) + b"".join(
+            vdif_frame(bytes(range(64)), 1000, number, thread, channels, bits, not shape & 1)
+            for number in numbers
+            for thread in range(threads)
+        )
+
+
+def sigmf():
+    data = simulate_voltages("obs.sigmf-data")[:256]
+    meta = read("obs.sigmf-meta")
+    yield from (bytes([way]) + meta + PART + data for way in (1, 2, 4))
+    more = json.loads(meta)
+    more["global"] |= {"core:datatype": "ru16_be", "core:trailing_bytes": 4}
+    more["global"]["core:dataset"] = "input.sigmf-data"
+    more["captures"] = [{"core:header_bytes": 8, **more["captures"][0]}, {"core:sample_start": 9}]
+    streams = {"collection": {"core:streams": [{"name": "input"}, ["input", "hash"]]}}
+    yield b"\1" + PART.join([json.dumps(more).encode(), data, json.dumps(streams).encode()])
+
+
+def npy():
+    yield b"\0" + read("cube.npy")
+    arrays = {1: np.ones((9, 2), ">c16", "F"), 3: np.ones((2, 5, 2), "<i2"), 4: np.ones(70, "u1")}
+    for way, array in arrays.items():
+        np.save("seed.npy", array)
+        yield bytes([way]) + read("seed.npy")
+
+
+def state():
+    for index in range(len(LEARNERS)):
+        weir("run", f"learner{index}.yaml")
+        yield bytes([index]) + read(f"learner{index}.state")
+
+
+def osc(address, types, *values):
+    texts = [text.encode() + b"\0" for text in (address, "," + types)]
+    return b"".join(text + bytes(-len(text) % 4) for text in texts) + b"".join(values)
+
+
+def control():
+    head = "localhost:7770\nhttp://localhost:7770\nBearer 0123456789abcdef0123"
+    main = "/api/v1/pipelines/main"
+    for method, path, body in [
+        ("GET", "/metrics", ""),
+        ("GET", f"{main}/blocks/tone/params", ""),
+        ("GET", f"{main}/config", ""),
+        ("PUT", f"{main}/blocks/gain/params/db", '{"value": -3.5}'),
+        ("PATCH", f"{main}/params", '{"tone.filters": ["LP Fc 900 Hz"], "identify.step": "0.5"}'),
+        ("PATCH", f"{main}/blocks/delay/params", '{"ms": [2]}'),
+        ("POST", f"{main}/freeze", '{"block": "identify", "frozen": true}'),
+        ("POST", f"{main}/reset", "{}"),
+        ("POST", f"{main}/load", '{"path": "a"}'),
+        ("POST", f"{main}/validate", CONTROL),
+    ]:
+        yield f"\0{method}\n{path}\n{head}".encode() + PART + body.encode()
+    messages = [
+        osc("/weir/gain/db", "f", struct.pack(">f", -6)),
+        osc("/weir/main/tone/filters", "s", b"LP Fc 90 Hz\0"),
+        osc("/weir/delay/ms", "d", struct.pack(">d", 2)),
+    ]
+    yield from (b"\1" + message for message in messages)
+    yield b"\1#bundle\0" + bytes(8) + b"".join(struct.pack(">i", len(m)) + m for m in messages)
+
+
+TARGETS = {
+    maker.__name__: maker
+    for maker in (config, filters, sigproc, dada, guppi, vdif, sigmf, npy, state, control)
+}
+
+
+def fill(*names):
+    """Fills the current folder, with each target's seeds in seeds/TARGET."""
+    fixtures()
+    for name in names:
+        Path("seeds", name).mkdir(parents=True)
+        for index, seed in enumerate(TARGETS[name]()):
+            Path("seeds", name, str(index)).write_bytes(seed)
+
+
+if __name__ == "__main__":
+    os.chdir(sys.argv[1])
+    fill(*TARGETS)
