@@ -37,7 +37,6 @@ static void set_up(void)
   server.started = true;
 }
 
-/// A new one for each request, so that a finding needs no earlier input.
 static void start_pipeline(void)
 {
   WeirError error;
@@ -79,16 +78,24 @@ WeirStatus control_target(Input input, WeirError* error)
   if (!server.n_members) {
     set_up();
   }
-  start_pipeline();
+  if (!server.members->pipeline) {
+    start_pipeline();
+  }
   WeirStatus status = WEIR_OK;
-  if (input_choice(&input, 2)) {
+  const bool is_osc = input_choice(&input, 2);
+  if (is_osc) {
     void* const packet = input_text(input);
     status = take(&server, packet, input.size, 0, error);
     free(packet);
   } else {
     status = ask(input, error);
   }
-  cycle();
-  weir_pipeline_free(server.members->pipeline);
+  // A request that may have changed it is its last, so that a finding needs no earlier input.
+  if (input.size && (is_osc ? status == WEIR_OK || *input.bytes == '#'
+                            : status == WEIR_OK && *input.bytes != 'G')) {
+    cycle();
+    weir_pipeline_free(server.members->pipeline);
+    server.members->pipeline = NULL;
+  }
   return status;
 }

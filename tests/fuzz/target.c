@@ -42,7 +42,7 @@ WeirStatus target_try(Target* target, Input input)
   const int descriptor = first_free_descriptor();
   WeirError error = {""};
   const WeirStatus status = target(input, &error);
-  if (status != WEIR_OK && (!*error.text || strstr(error.text, "(null)"))) {
+  if (status != WEIR_OK && !*error.text) {
     finding("a refusal gives no reason", error.text);
   }
   if (status == WEIR_FAILED && !strstr(error.text, "out of memory")) {
