@@ -23,4 +23,8 @@ $(BUILD)/tests/libfuzzer $(BUILD)/tests/damage: $(BUILD)/tests/%: \
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(LIBRARIES) -o $@
 
-test-programs: $(BUILD)/tests/damage
+$(BUILD)/tests/libfaults.so: $(call objects,tests/support/faults.c)
+	@mkdir -p $(@D)
+	@$(LINK) -shared $^ -o $@
+
+test-programs: $(BUILD)/tests/damage $(BUILD)/tests/libfaults.so

@@ -13,15 +13,27 @@ typedef struct {
 
 static WeirStatus syntax_error(const Reader* reader, const yaml_parser_t* parser)
 {
+  if (parser->error == YAML_MEMORY_ERROR || !parser->problem) {
+    return weir_no_memory(reader->error);
+  }
   if (parser->error == YAML_READER_ERROR) {
     return weir_refuse(reader->error, "%s: %s at byte %zu; save it as UTF-8", reader->path,
                        parser->problem, parser->problem_offset);
   }
-  return weir_yaml_at(reader->path, parser->problem_mark,
-                      weir_refuse(reader->error, "%s %s",
-                                  parser->problem ? parser->problem : "out of memory",
-                                  parser->context ? parser->context : ""),
-                      reader->error);
+  return weir_yaml_at(
+      reader->path, parser->problem_mark,
+      weir_refuse(reader->error, "%s %s", parser->problem, parser->context ? parser->context : ""),
+      reader->error);
+}
+
+/// libyaml compares each %TAG with all before it, and gives no event until it has seen them all.
+static size_t count_tags(const unsigned char* text, size_t size)
+{
+  size_t count = 0;
+  for (size_t at = 0; at + 2 < size; ++at) {
+    count += text[at] == '%' && text[at + 1 + !text[at + 1]] == 'T'; // In UTF-16 too.
+  }
+  return count;
 }
 
 /// Goes through the events alone, which takes no memory, and stops at the first limit passed.
@@ -59,7 +71,10 @@ static WeirStatus check_limits(const Reader* reader, yaml_parser_t* parser)
 
 static WeirStatus parse(Reader* reader, const unsigned char* text, size_t size)
 {
-  WeirStatus status = WEIR_OK;
+  WeirStatus status = count_tags(text, size) > MOST_ALIASES
+                          ? weir_refuse(reader->error, "%s: a config has at most %d %%TAG lines",
+                                        reader->path, MOST_ALIASES)
+                          : WEIR_OK;
   for (int pass = 0; pass < 2 && status == WEIR_OK; ++pass) {
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser)) {

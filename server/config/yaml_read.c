@@ -3,11 +3,14 @@
 
 #include "dsp/core/block.h"
 #include "server/config/yaml_document.h"
+#include "server/formats/lines.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+/// Aliases can make a small file stand for gigabytes.
+enum { MOST_VALUE_BYTES = 4 << 20 };
 
 typedef struct {
   WeirConfig* config;
@@ -15,6 +18,7 @@ typedef struct {
   size_t* inputs; ///< If set, the source gives only its channel count, and sinks are passed over.
   yaml_document_t document;
   WeirError* error;
+  size_t value_bytes;
 } Reader;
 
 static WeirStatus at(const Reader* reader, yaml_mark_t mark, WeirStatus status)
@@ -27,8 +31,14 @@ static const yaml_node_t* node_at(Reader* reader, int index)
   return yaml_document_get_node(&reader->document, index);
 }
 
-static WeirStatus text_of(const Reader* reader, const yaml_node_t* node, const char** text)
+static WeirStatus text_of(Reader* reader, const yaml_node_t* node, const char** text)
 {
+  if (node->type == YAML_SCALAR_NODE &&
+      (reader->value_bytes += node->data.scalar.length + 1) > MOST_VALUE_BYTES) {
+    at(reader, node->start_mark,
+       weir_refuse(reader->error, "with its aliases spelt out, a config may be at most 4 MiB"));
+    return WEIR_BAD_INPUT;
+  }
   if (node->type != YAML_SCALAR_NODE ||
       strlen((const char*)node->data.scalar.value) != node->data.scalar.length) {
     at(reader, node->start_mark, weir_refuse(reader->error, "a plain value is expected here"));
@@ -278,7 +288,7 @@ static WeirStatus read_file(Reader* reader, const char* path)
   memset(reader->config, 0, sizeof *reader->config);
   FILE* const file = strcmp(path, "-") ? fopen(path, "rbe") : stdin;
   if (!file) {
-    return weir_refuse(reader->error, "%s: %s", path, strerror(errno));
+    return weir_cannot_open(path, reader->error);
   }
   const WeirStatus status = read_stream(reader, file, path);
   if (file != stdin) {

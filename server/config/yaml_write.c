@@ -5,14 +5,30 @@
 #include <string.h>
 #include <unistd.h>
 
+/// The character at `at` if YAML forbids it, or takes it for a line break; otherwise 0.
+static unsigned awkward_character(const unsigned char* at)
+{
+  if (at[0] == 0xC2 && at[1] >= 0x80 && at[1] < 0xA0) {
+    return at[1];
+  }
+  const unsigned code = at[0] >> 4 == 0xE && at[1] >> 6 == 2 && at[2] >> 6 == 2
+                            ? (at[0] & 0xFU) << 12 | (at[1] & 0x3FU) << 6 | (at[2] & 0x3FU)
+                            : 0;
+  return at[0] < ' ' || at[0] == 0x7F                         ? at[0]
+         : code == 0x2028 || code == 0x2029 || code >= 0xFFFE ? code
+                                                              : 0;
+}
+
 static void print_escaped(const char* text, FILE* stream)
 {
   for (const unsigned char* at = (const unsigned char*)text; *at; ++at) {
-    fprintf(stream,
-            *at < ' ' || *at == 0x7F    ? "\\x%02x"
-            : *at == '"' || *at == '\\' ? "\\%c"
-                                        : "%c",
-            *at);
+    const unsigned code = awkward_character(at);
+    if (code) {
+      fprintf(stream, code > 0xFF ? "\\u%04x" : "\\x%02x", code);
+      at += (code >= 0x80) + (code > 0xFF);
+    } else {
+      fprintf(stream, *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
+    }
   }
 }
 
@@ -42,16 +58,19 @@ static void print_section(const WeirSection* section, const char* first_indent, 
   for (size_t turn = 0; turn < count; ++turn) {
     const size_t index = (turn + section->n_own) % count;
     const WeirValue* const value = &section->values[index];
-    if (!value->n_texts) {
+    const WeirParam* const param = &section->params[index];
+    const bool is_list = weir_param_is_list(param);
+    // A list that has been emptied must not go back to its default.
+    if (!value->n_texts && !(is_list && param->preset && *param->preset)) {
       continue;
     }
-    fprintf(stream, "%s%s: %s", turn ? indent : first_indent, section->params[index].name,
-            value->n_texts > 1 ? "[" : "");
+    const bool brackets = is_list && (value->n_texts != 1 || !*value->texts[0]);
+    fprintf(stream, "%s%s: %s", turn ? indent : first_indent, param->name, brackets ? "[" : "");
     for (size_t i = 0; i < value->n_texts; ++i) {
       fputs(i ? ", " : "", stream);
-      print_text(&section->params[index], value->texts[i], stream);
+      print_text(param, value->texts[i], stream);
     }
-    fputs(value->n_texts > 1 ? "]\n" : "\n", stream);
+    fputs(brackets ? "]\n" : "\n", stream);
   }
 }
 

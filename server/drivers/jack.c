@@ -7,7 +7,9 @@
 #include "server/engine/log.h"
 
 #include <jack/thread.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { CLIENT, SERVER, INPUTS, CHANNELS, OUTPUTS, CONNECT_INPUTS, CONNECT_OUTPUTS, SECONDS };
 
@@ -35,10 +37,11 @@ typedef struct {
   size_t n_inputs, n_ports;
   WeirWire wires[2 * WEIR_MAX_CHANNELS]; ///< The inputs, then the outputs.
   float* buffers[2 * WEIR_MAX_CHANNELS];
-  atomic_size_t period;
+  atomic_size_t period, rate_hz;
   _Atomic int64_t frames;
   atomic_bool freewheeling, graph_changed, latency_changed, server_gone;
-  _Atomic WeirStatus status; ///< Of a rebuild in a callback; `error` is written first.
+  pthread_mutex_t rebuilding;
+  _Atomic WeirStatus status; ///< Of a rebuild; `error` is written first.
   WeirError error;
 } Jack;
 
@@ -82,15 +85,36 @@ static int process(jack_nframes_t frames, void* context)
   return 0;
 }
 
-static int change_period(jack_nframes_t frames, void* context)
+static void rebuild(Jack* jack)
 {
-  Jack* const jack = context;
-  if (atomic_exchange(&jack->period, frames) != frames && atomic_load(&jack->status) == WEIR_OK) {
-    weir_log(WEIR_LOG_INFO, "the period is now %u frames", frames);
-    const WeirSourceInfo source = source_of(jack->values, jack->client, frames);
+  pthread_mutex_lock(&jack->rebuilding);
+  if (atomic_load(&jack->status) == WEIR_OK) {
+    WeirSourceInfo source = source_of(jack->values, jack->client, atomic_load(&jack->period));
+    source.format = weir_audio_format(jack->n_inputs, (double)atomic_load(&jack->rate_hz));
     atomic_store(&jack->status,
                  weir_pipeline_go_live(jack->pipeline, &source, jack->priority, &jack->error));
     atomic_store(&jack->latency_changed, true);
+  }
+  pthread_mutex_unlock(&jack->rebuilding);
+}
+
+static int change_period(jack_nframes_t frames, void* context)
+{
+  Jack* const jack = context;
+  if (atomic_exchange(&jack->period, frames) != frames) {
+    weir_log(WEIR_LOG_INFO, "the period is now %u frames", frames);
+    rebuild(jack);
+  }
+  return 0;
+}
+
+/// jackd keeps one rate, but PipeWire changes it under its clients.
+static int change_rate(jack_nframes_t rate_hz, void* context)
+{
+  Jack* const jack = context;
+  if (atomic_exchange(&jack->rate_hz, rate_hz) != rate_hz) {
+    weir_log(WEIR_LOG_INFO, "the sample rate is now %u Hz", rate_hz);
+    rebuild(jack);
   }
   return 0;
 }
@@ -145,6 +169,13 @@ static void note_port(jack_port_id_t port, int registered, void* context)
   note_graph_change(context);
 }
 
+/// A connection need not change the graph's order.
+static void note_connection(jack_port_id_t from, jack_port_id_t to, int connected, void* context)
+{
+  (void)from;
+  note_port(to, connected, context);
+}
+
 static void note_shutdown(void* context)
 {
   atomic_store(&((Jack*)context)->server_gone, true);
@@ -177,9 +208,11 @@ static WeirStatus activate(Jack* jack, WeirError* error)
   jack_client_t* const client = jack->client;
   const WeirSourceInfo source = source_of(jack->values, client, jack_get_buffer_size(client));
   jack->priority = jack_is_realtime(client) ? jack_client_real_time_priority(client) : 0;
+  jack->priority = WEIR_MAX(jack->priority, 0);
   jack->n_ports = 0;
   jack->n_inputs = input_count(jack->values);
   atomic_store(&jack->period, source.period);
+  atomic_store(&jack->rate_hz, (size_t)source.format.rate_hz);
   atomic_store(&jack->freewheeling, false);
   atomic_store(&jack->server_gone, false);
   atomic_store(&jack->graph_changed, true);
@@ -191,6 +224,8 @@ static WeirStatus activate(Jack* jack, WeirError* error)
   jack_on_shutdown(client, note_shutdown, jack);
   if (jack_set_process_callback(client, process, jack) ||
       jack_set_buffer_size_callback(client, change_period, jack) ||
+      jack_set_sample_rate_callback(client, change_rate, jack) ||
+      jack_set_port_connect_callback(client, note_connection, jack) ||
       jack_set_latency_callback(client, report_latency, jack) ||
       jack_set_xrun_callback(client, count_xrun, jack) ||
       jack_set_freewheel_callback(client, set_freewheel, jack) ||
@@ -242,6 +277,11 @@ static WeirStatus serve_each_server(Jack* jack, WeirError* error)
   const char* const name = weir_value_text(&jack->values[CLIENT]);
   const char* const server = weir_value_text(&jack->values[SERVER]);
   jack_status_t refusal = 0;
+  // jackd's figure counts the NUL, and is one more than it takes.
+  if (strlen(name) + 1 >= (size_t)jack_client_name_size()) {
+    return weir_refuse(error, "client: JACK takes a name of at most %d bytes",
+                       jack_client_name_size() - 2);
+  }
   if (!(jack->client = open_client(name, server, JackUseExactName, &refusal))) {
     return refusal & JackServerFailed
                ? weir_fail(error, "no JACK server%s%s is running", *server ? " named " : "", server)
@@ -280,7 +320,9 @@ static WeirStatus run(WeirPipeline* pipeline, void* opened, WeirError* error)
   }
   jack->pipeline = pipeline;
   jack->values = weir_pipeline_config(pipeline)->source.values;
+  pthread_mutex_init(&jack->rebuilding, NULL);
   const WeirStatus status = serve_each_server(jack, error);
+  pthread_mutex_destroy(&jack->rebuilding);
   free(jack);
   return status;
 }

@@ -53,6 +53,15 @@ size_t weir_jack_round_trip(jack_client_t* client, size_t period)
   return frames > period ? frames : period;
 }
 
+static bool is_among(const jack_port_t* port, jack_port_t* const ports[WEIR_MAX_LISTENED])
+{
+  bool found = false;
+  for (size_t i = 0; i < WEIR_MAX_LISTENED; ++i) {
+    found = found || ports[i] == port;
+  }
+  return found;
+}
+
 /// Mirrors what plays to `playback`, but not our own outputs, which would close a loop, nor a
 /// monitored microphone, which would be cancelled from itself.
 static void listen_to(jack_client_t* client, WeirWire* wire, const jack_port_t* playback)
@@ -73,16 +82,15 @@ static void listen_to(jack_client_t* client, WeirWire* wire, const jack_port_t* 
   }
   jack_free((void*)players);
 
-  for (size_t i = 0; i < WEIR_MAX_LISTENED && wire->listened[i]; ++i) {
-    bool still = false;
-    for (size_t j = 0; j < count; ++j) {
-      still |= listened[j] == wire->listened[i];
-    }
-    const char* const name = still ? NULL : jack_port_name(wire->listened[i]);
-    if (name && jack_port_connected_to(wire->port, name)) {
-      jack_disconnect(client, name, own_name);
+  // A port that was listened to may be gone, so its handle is only compared.
+  const char** const heard = jack_port_get_all_connections(client, wire->port);
+  for (size_t i = 0; heard && heard[i]; ++i) {
+    const jack_port_t* const port = jack_port_by_name(client, heard[i]);
+    if (port && is_among(port, wire->listened) && !is_among(port, listened)) {
+      jack_disconnect(client, heard[i], own_name);
     }
   }
+  jack_free((void*)heard);
   memcpy(wire->listened, listened, sizeof listened);
 }
 

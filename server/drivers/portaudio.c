@@ -6,9 +6,11 @@
 #include "server/engine/log.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <portaudio.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -45,6 +47,15 @@ typedef struct {
   int priority;                       ///< For the first callback to take.
 } Stream;
 
+/// PortAudio may be called by one thread at a time, and each pipeline has its own.
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+static const char* cause_of(PaError result)
+{
+  return result == paUnanticipatedHostError ? Pa_GetLastHostErrorInfo()->errorText
+                                            : Pa_GetErrorText(result);
+}
+
 /// ALSA and JACK print a line for every device that is not there, so standard error is shut
 /// meanwhile.
 static PaError initialise_quietly(void)
@@ -65,24 +76,30 @@ static PaError initialise_quietly(void)
   return result;
 }
 
-/// PortAudio aborts the process when ALSA has no configuration, so a child tries it first.
+/// PortAudio aborts the process when ALSA has no configuration, so a child tries it first. That is
+/// done once: a fork slows every running thread, and its child may find a lock that one of them
+/// held.
 static WeirStatus initialise(WeirError* error)
 {
-  const pid_t child = fork();
+  enum { PATIENCE_S = 10 };
+  static bool has_started;
+  const pid_t child = has_started ? -1 : fork();
   if (child == 0) {
+    alarm(PATIENCE_S);
     if (initialise_quietly() == paNoError) {
       Pa_Terminate();
     }
     _exit(0);
   }
   int outcome = 0;
-  if (child > 0 && waitpid(child, &outcome, 0) == child && WIFSIGNALED(outcome)) {
+  if (child > 0 && waitpid(child, &outcome, 0) == child && WIFSIGNALED(outcome) &&
+      WTERMSIG(outcome) != SIGALRM) {
     return weir_fail(error, "PortAudio crashes as it starts; is ALSA's alsa.conf installed?");
   }
   const PaError result = initialise_quietly();
-  return result == paNoError
-             ? WEIR_OK
-             : weir_fail(error, "PortAudio did not start: %s", Pa_GetErrorText(result));
+  has_started = true;
+  return result == paNoError ? WEIR_OK
+                             : weir_fail(error, "PortAudio did not start: %s", cause_of(result));
 }
 
 static WeirStatus find_device(const char* text, bool input, PaDeviceIndex* found, WeirError* error)
@@ -192,8 +209,9 @@ static WeirStatus describe(const WeirConfig* config, WeirSourceInfo* source, Wei
   return WEIR_OK;
 }
 
-static WeirStatus stream_until_stopped(Stream* context, const WeirSourceInfo* source,
-                                       WeirError* error)
+/// Close `stream` if it has been set, whatever the result.
+static WeirStatus start(Stream* context, const WeirSourceInfo* source, PaStream** stream,
+                        WeirError* error)
 {
   WeirPipeline* const pipeline = context->pipeline;
   const WeirValue* const values = weir_pipeline_config(pipeline)->source.values;
@@ -206,26 +224,47 @@ static WeirStatus stream_until_stopped(Stream* context, const WeirSourceInfo* so
     WEIR_TRY(choose(values, false, weir_pipeline_outputs(pipeline), &output, error));
   }
 
-  PaStream* stream = NULL;
   PaError result =
-      Pa_OpenStream(&stream, &input, plays(values) ? &output : NULL, source->format.rate_hz,
+      Pa_OpenStream(stream, &input, plays(values) ? &output : NULL, source->format.rate_hz,
                     source->period, paDitherOff, call_back, context);
-  if (result != paNoError || (result = Pa_StartStream(stream)) != paNoError) {
+  if (result != paNoError || (result = Pa_StartStream(*stream)) != paNoError) {
     return weir_fail(error, "cannot start %s at %g Hz: %s", Pa_GetDeviceInfo(input.device)->name,
-                     source->format.rate_hz, Pa_GetErrorText(result));
+                     source->format.rate_hz, cause_of(result));
   }
-  const PaStreamInfo* const info = Pa_GetStreamInfo(stream);
+  const PaStreamInfo* const info = Pa_GetStreamInfo(*stream);
+  if (fabs(info->sampleRate / source->format.rate_hz - 1) > 1e-3) {
+    weir_log(WEIR_LOG_WARNING, "the device runs at %g Hz, not %g; set rate_hz to that",
+             info->sampleRate, source->format.rate_hz);
+  }
   weir_log(WEIR_LOG_INFO,
            "PortAudio is up on %s: %zu frames of latency, and %.1f ms in the devices",
            Pa_GetDeviceInfo(input.device)->name, weir_pipeline_latency(pipeline),
            1000 * (info->inputLatency + info->outputLatency));
-  while (!is_over(context) && Pa_IsStreamActive(stream) == 1) {
-    weir_pipeline_tend(pipeline);
+  return WEIR_OK;
+}
+
+/// It is called with the turn, which it gives up while it waits.
+static WeirStatus stream_until_stopped(Stream* context, const WeirSourceInfo* source,
+                                       WeirError* error)
+{
+  WEIR_TRY(initialise(error));
+  PaStream* stream = NULL;
+  WeirStatus status = start(context, source, &stream, error);
+  while (status == WEIR_OK && !is_over(context) && Pa_IsStreamActive(stream) == 1) {
+    pthread_mutex_unlock(&turn);
+    weir_pipeline_tend(context->pipeline);
+    pthread_mutex_lock(&turn);
   }
-  const bool asked = is_over(context);
-  Pa_StopStream(stream);
-  Pa_CloseStream(stream);
-  return asked ? WEIR_OK : weir_fail(error, "the audio device stopped");
+  if (status == WEIR_OK && is_over(context)) {
+    Pa_StopStream(stream);
+  } else if (status == WEIR_OK) {
+    status = weir_fail(error, "the audio device stopped");
+  }
+  if (stream) {
+    Pa_CloseStream(stream); // This does not wait for a device that has gone to play what is left.
+  }
+  Pa_Terminate();
+  return status;
 }
 
 static WeirStatus run(WeirPipeline* pipeline, void* opened, WeirError* error)
@@ -233,7 +272,6 @@ static WeirStatus run(WeirPipeline* pipeline, void* opened, WeirError* error)
   (void)opened;
   WeirSourceInfo source;
   WEIR_TRY(describe(weir_pipeline_config(pipeline), &source, error));
-  WEIR_TRY(initialise(error));
   Stream stream = {pipeline,
                    weir_run_length(&weir_pipeline_config(pipeline)->source.values[SECONDS],
                                    source.format.rate_hz)};
@@ -241,9 +279,10 @@ static WeirStatus run(WeirPipeline* pipeline, void* opened, WeirError* error)
   for (size_t channel = 0; channel < WEIR_MAX_CHANNELS; ++channel) {
     stream.unplayed[channel] = bin;
   }
+  pthread_mutex_lock(&turn);
   const WeirStatus status =
       bin ? stream_until_stopped(&stream, &source, error) : weir_no_memory(error);
-  Pa_Terminate();
+  pthread_mutex_unlock(&turn);
   free(bin);
   return status;
 }
@@ -261,7 +300,9 @@ static json_t* list_devices(void)
 {
   json_t* const devices = json_array();
   WeirError error;
+  pthread_mutex_lock(&turn);
   if (initialise(&error) != WEIR_OK) {
+    pthread_mutex_unlock(&turn);
     weir_log(WEIR_LOG_WARNING, "%s", error.text);
     return devices;
   }
@@ -274,6 +315,7 @@ static json_t* list_devices(void)
                                     "api", Pa_GetHostApiInfo(device->hostApi)->name));
   }
   Pa_Terminate();
+  pthread_mutex_unlock(&turn);
   return devices;
 }
 

@@ -24,7 +24,8 @@ WeirStatus weir_filters_loader(const WeirValue* values, size_t key, const WeirFo
   return status;
 }
 
-enum { MOST_INCLUDES_DEEP = 8 };
+/// Lists that each include the next many times would otherwise take for ever.
+enum { MOST_INCLUDES_DEEP = 8, MOST_INCLUDES = 4096 };
 
 static bool starts_with(const char* line, const char* word)
 {
@@ -51,7 +52,7 @@ static bool is_include(const char* path, char* line, char included[PATH_MAX])
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the includes, which are limited.
-static bool includes(const char* path, const char* target, int depth)
+static bool includes(const char* path, const char* target, int depth, int* count)
 {
   WeirText text;
   WeirError ignored;
@@ -60,8 +61,8 @@ static bool includes(const char* path, const char* target, int depth)
   for (char* line = NULL; is_text && !found && (line = weir_text_line(&text));) {
     char included[PATH_MAX];
     found = is_include(path, line, included) &&
-            (depth == MOST_INCLUDES_DEEP || weir_same_file(included, target) ||
-             includes(included, target, depth + 1));
+            (depth == MOST_INCLUDES_DEEP || ++*count > MOST_INCLUDES ||
+             weir_same_file(included, target) || includes(included, target, depth + 1, count));
   }
   free(text.bytes);
   return found;
@@ -69,7 +70,7 @@ static bool includes(const char* path, const char* target, int depth)
 
 bool weir_sections_name(const char* path, const char* target)
 {
-  return includes(path, target, 0);
+  return includes(path, target, 0, &(int){0});
 }
 
 /// Such as "Filter 1:", and not a note that happens to start with the word.
@@ -89,7 +90,7 @@ static bool ends_header(const char* line)
 /// channels that a file chooses hold until that file ends.
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the includes, which are limited.
 static WeirStatus read_list(WeirSections* sections, const char* path, int own, int depth,
-                            WeirError* error)
+                            int* count, WeirError* error)
 {
   WeirText text;
   WeirStatus status = weir_text_load(path, &text, error);
@@ -108,7 +109,9 @@ static WeirStatus read_list(WeirSections* sections, const char* path, int own, i
     line += strspn(line, " \t");
     in_header = starts_with(line, "Filter Settings") || (in_header && !ends_header(line));
     if (is_include(path, line, included)) {
-      status = read_list(sections, included, own, depth + 1, error);
+      status = ++*count > MOST_INCLUDES
+                   ? weir_refuse(error, "a list may have at most %d includes in all", MOST_INCLUDES)
+                   : read_list(sections, included, own, depth + 1, count, error);
     } else if (!in_header) {
       status = weir_sections_obey(sections, line, error);
     }
@@ -147,7 +150,8 @@ WeirStatus weir_sections_loader(const WeirValue* values, size_t key, const WeirF
     for (size_t channel = 0; channel < channels; ++channel) {
       sections->cascades[channel].chosen = count == 1 || channel == i;
     }
-    WEIR_TRY(read_list(sections, values[key].texts[i], count == 1 ? -1 : (int)i, 0, error));
+    WEIR_TRY(
+        read_list(sections, values[key].texts[i], count == 1 ? -1 : (int)i, 0, &(int){0}, error));
   }
   return sections ? WEIR_OK : weir_no_memory(error);
 }

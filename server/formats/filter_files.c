@@ -1,15 +1,23 @@
 #include "server/formats/filter_files.h"
 
 #include "dsp/core/util.h"
+#include "server/engine/device.h"
 #include "server/engine/log.h"
 #include "server/formats/sound.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <soxr.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+WeirStatus weir_taps_require(size_t taps, WeirError* error)
+{
+  // Loading holds them twice.
+  return weir_memory_require(2 * taps * sizeof(float), error);
+}
 
 static WeirStatus read_channels(WeirSoundReader* reader, WeirFilters* filters, WeirError* error)
 {
@@ -40,14 +48,17 @@ WeirStatus weir_filters_read_sound(const char* path, WeirFilters** filters, doub
   WeirSoundInfo info;
   WEIR_TRY(weir_sound_open(path, &reader, &info, error));
   *rate_hz = info.format.rate_hz;
+  const size_t channels = weir_audio_channels(&info.format);
   WeirStatus status =
       info.length < 1 || info.length > WEIR_MOST_TAPS
           ? weir_refuse(error, "a filter needs a known length of 1 to %d taps", WEIR_MOST_TAPS)
       : info.promised > info.length
           ? weir_refuse(error, "cut short: it has %lld frames of the %lld that its header gives",
                         (long long)info.length, (long long)info.promised)
-          : weir_filters_new(weir_audio_channels(&info.format), NULL, (size_t)info.length, 0,
-                             filters, error);
+          : weir_taps_require(channels * (size_t)info.length, error);
+  status = status == WEIR_OK
+               ? weir_filters_new(channels, NULL, (size_t)info.length, 0, filters, error)
+               : status;
   if (status == WEIR_OK) {
     (*filters)->loop_latency = info.loop_latency;
     status = read_channels(reader, *filters, error);
@@ -91,6 +102,7 @@ WeirStatus weir_filters_resample(WeirFilters** filters, double from_hz, double t
     return weir_refuse(error, "at %g Hz it passes the limit of %d taps", to_hz, WEIR_MOST_TAPS);
   }
   WeirFilters* fresh = NULL;
+  WEIR_TRY(weir_taps_require(old->n_responses * new_length, error));
   WEIR_TRY(weir_filters_new(old->n_responses, NULL, new_length, 0, &fresh, error));
   float* const in = calloc(length + 2 * pad + new_length + 2 * skip, sizeof *in);
   const soxr_quality_spec_t quality = soxr_quality_spec(SOXR_VHQ | SOXR_STEEP_FILTER, 0);
@@ -126,12 +138,13 @@ static Kind kind_of(const char* path)
   char start[4] = {0};
   struct stat status;
   // Looking into a pipe would take its first bytes.
-  FILE* const file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
-  const bool read = file && fread(start, 1, sizeof start, file);
-  if (file) {
-    fclose(file);
+  const int file =
+      !stat(path, &status) && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+  const bool has_start = file >= 0 && read(file, start, sizeof start) > 0;
+  if (file >= 0) {
+    close(file);
   }
-  for (size_t i = 0; read && i < WEIR_COUNT(magics); ++i) {
+  for (size_t i = 0; has_start && i < WEIR_COUNT(magics); ++i) {
     if (!memcmp(start, magics[i], sizeof start)) {
       return SOUND;
     }
@@ -185,13 +198,13 @@ static WeirStatus load_one(const char* path, double rate_hz, WeirFilters** filte
   if (kind != SOUND) {
     WEIR_TRY(read_other(path, kind, filters, &own_hz, error));
   }
-  if (!*filters && weir_filters_read_sound(path, filters, &own_hz, error) != WEIR_OK) {
+  WeirStatus status = *filters ? WEIR_OK : weir_filters_read_sound(path, filters, &own_hz, error);
+  if (status == WEIR_BAD_INPUT && kind != SOUND) {
     const WeirError cause = *error;
-    return weir_refuse(error, "%s%s", cause.text,
-                       kind == SOUND ? ""
-                                     : " (name raw coefficients .f32, .f64, .s16, .s24 or .s32)");
+    weir_error_set(error, "%s (name raw coefficients .f32, .f64, .s16, .s24 or .s32)", cause.text);
   }
-  WeirStatus status = check_taps(*filters, error);
+  WEIR_TRY(status);
+  status = check_taps(*filters, error);
   if (status == WEIR_OK && own_hz != rate_hz) {
     weir_log(WEIR_LOG_INFO, "%s: resampled from %g to %g Hz, with its gain kept", path, own_hz,
              rate_hz);
@@ -237,8 +250,9 @@ WeirStatus weir_filters_load(char* const* paths, size_t count, double rate_hz,
 {
   WeirFilters* parts[WEIR_MAX_CHANNELS] = {NULL};
   WeirStatus status = WEIR_OK;
-  for (size_t i = 0; status == WEIR_OK && i < count; ++i) {
+  for (size_t i = 0, taps = 0; status == WEIR_OK && i < count; ++i) {
     status = load_one(paths[i], rate_hz, &parts[i], error);
+    status = status == WEIR_OK ? weir_taps_require(taps += parts[i]->n_taps, error) : status;
   }
   if (status == WEIR_OK && count == 1) {
     *filters = parts[0];

@@ -17,6 +17,9 @@ bool weir_sections_name(const char* path, const char* target);
 
 // The parts of the above. Their errors do not name the file.
 
+/// Refuses, before they are allocated, more taps than there is memory for.
+WeirStatus weir_taps_require(size_t taps, WeirError* error);
+
 /// One response for each channel, as it is in the file.
 WeirStatus weir_filters_read_sound(const char* path, WeirFilters** filters, double* rate_hz,
                                    WeirError* error);

@@ -48,7 +48,7 @@ typedef struct {
   const char* path;
   double rate_hz;
   char folder[PATH_MAX + 2]; ///< Ends with a slash, or with the config's own name.
-  size_t inputs, outputs, longest;
+  size_t inputs, outputs, longest, n_taps;
   Pair* pairs; ///< [input][output]
   bool told_cut, told_rate;
 } Matrix;
@@ -105,6 +105,7 @@ static WeirStatus add(Matrix* matrix, Pair* pair, const float* taps, size_t coun
     matrix->told_cut = true;
   }
   if (end > pair->length) {
+    WEIR_TRY(weir_taps_require(matrix->n_taps += end - pair->length, error));
     float* const longer = realloc(pair->taps, end * sizeof *longer);
     if (!longer) {
       return weir_no_memory(error);

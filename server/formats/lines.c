@@ -1,5 +1,7 @@
 #include "server/formats/lines.h"
 
+#include "server/engine/device.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <locale.h>
@@ -11,6 +13,14 @@
 #include <sys/stat.h>
 
 enum { MOST_BYTES = 1 << 30 };
+
+WeirStatus weir_cannot_open(const char* name, WeirError* error)
+{
+  const bool has_run_out =
+      errno == ENOMEM || errno == EMFILE || errno == ENFILE || errno == ENOSPC || errno == EDQUOT;
+  weir_error_set(error, "%s%s%s", name ? name : "", name ? ": " : "", strerror(errno));
+  return has_run_out ? WEIR_FAILED : WEIR_BAD_INPUT;
+}
 
 WeirStatus weir_text_load(const char* path, WeirText* text, WeirError* error)
 {
@@ -24,9 +34,11 @@ WeirStatus weir_text_load(const char* path, WeirText* text, WeirError* error)
                               : status.st_size         ? "the file is larger than 1 GiB"
                                                        : "the file is empty");
   }
+  // The numbers in it may take twice as much again, and are then copied.
+  WEIR_TRY(weir_memory_require(5 * (size_t)status.st_size, error));
   FILE* const file = fopen(path, "rbe");
   if (!file) {
-    return weir_refuse(error, "%s", strerror(errno));
+    return weir_cannot_open(NULL, error);
   }
   text->rest = text->bytes = calloc((size_t)status.st_size + 1, 1);
   text->size = text->bytes ? fread(text->bytes, 1, (size_t)status.st_size, file) : 0;

@@ -15,6 +15,10 @@ typedef struct {
   size_t line; ///< Of the last one read, from 1.
 } WeirText;
 
+/// Gives `errno` as the cause, after `name` if that is not NULL. It is the input's fault unless the
+/// machine has run out of something.
+WeirStatus weir_cannot_open(const char* name, WeirError* error);
+
 /// Reads any regular file. Errors do not name it.
 WeirStatus weir_text_load(const char* path, WeirText* text, WeirError* error);
 

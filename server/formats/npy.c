@@ -24,7 +24,7 @@ static WeirStatus read_type(const char* text, WeirDatatype* type, WeirError* err
   const bool is_complex = size && text[1] == 'c';
   const long part = is_complex ? size / 2 : size;
   const bool whole = size && (text[1] == 'i' || text[1] == 'u');
-  if (!size || !(whole || is_complex || text[1] == 'f') ||
+  if (!size || !(whole || is_complex || text[1] == 'f') || (is_complex && size % 2) ||
       !(part == 4 || part == 8 || (whole && (part == 1 || part == 2)))) {
     return weir_refuse(
         error,
@@ -78,7 +78,10 @@ static WeirStatus read_header(WeirSamples* samples, WeirError* error)
     return weir_refuse(error, "its header is cut short, or longer than %d bytes", LONGEST_HEADER);
   }
   samples->offset = at + (int64_t)length;
-  samples->column_major = !strncmp(value_of(header, "fortran_order"), "True", 4);
+  const char* const order = value_of(header, "fortran_order");
+  if (!(samples->column_major = !strncmp(order, "True", 4)) && strncmp(order, "False", 5) != 0) {
+    return weir_refuse(error, "its header has no fortran_order of True or False");
+  }
   WEIR_TRY(read_type(value_of(header, "descr"), &samples->type, error));
   WEIR_TRY(read_shape(value_of(header, "shape"), samples, error));
   const int64_t needed =

@@ -1,6 +1,7 @@
 #include "server/formats/recording.h"
 
 #include "server/engine/log.h"
+#include "server/formats/baseband/baseband.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -138,6 +139,9 @@ static WeirStatus open_by_signature(WeirRecording* self, WeirError* error)
                      : count == 0 ? "the file is empty"
                      : !memcmp(start, "\0\0\0\x0cHEADER_START", sizeof start)
                          ? "this SIGPROC file is big-endian; convert it to little-endian"
+                     : is_file && weir_is_baseband(self->path)
+                         ? "this holds voltages; channelise them with the `voltages` driver, in a "
+                           "chain like that of configs/telescope-udp.yaml"
                          : "this is neither SIGPROC (which starts with HEADER_START) nor PSRFITS");
 }
 

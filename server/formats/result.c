@@ -1,6 +1,7 @@
 #include "server/formats/result.h"
 
 #include "server/engine/log.h"
+#include "server/formats/lines.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,6 +28,31 @@ WeirStatus weir_numbered_path(const char* path, size_t number, char* numbered, W
   return WEIR_OK;
 }
 
+/// Another process may be after the same name, so only creating the file shows that it is free.
+static WeirStatus create_in_place(WeirResult* result, const char* path, WeirError* error)
+{
+  size_t number = 1;
+  while ((result->descriptor = open(result->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) <
+             0 &&
+         errno == EEXIST) {
+    WEIR_TRY(weir_numbered_path(path, ++number, result->path, error));
+  }
+  if (result->descriptor >= 0 && number > 1) {
+    weir_log(WEIR_LOG_INFO, "%s is kept; writing to %s", path, result->path);
+  }
+  return WEIR_OK;
+}
+
+/// A result that replaces a file is no more open to others than that was.
+static void create_draft(WeirResult* result, const struct stat* old)
+{
+  snprintf(result->draft, sizeof result->draft, "%s.%ld.part", result->path, (long)getpid());
+  result->descriptor = open(result->draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (result->descriptor >= 0 && old) {
+    fchmod(result->descriptor, old->st_mode & 0777);
+  }
+}
+
 WeirStatus weir_result_open(WeirResult* result, const char* path, bool in_place, WeirError* error)
 {
   *result = (WeirResult){0};
@@ -39,17 +65,13 @@ WeirStatus weir_result_open(WeirResult* result, const char* path, bool in_place,
       snprintf(result->path, sizeof result->path, "%s", path) >= (int)sizeof result->path) {
     return weir_refuse(error, "%.200s...: the path is too long", path);
   }
-  if (result->seekable && in_place && exists) {
-    for (size_t number = 2; !access(result->path, F_OK); ++number) {
-      WEIR_TRY(weir_numbered_path(path, number, result->path, error));
-    }
-    weir_log(WEIR_LOG_INFO, "%s is kept; writing to %s", path, result->path);
-  } else if (result->seekable && !in_place) {
-    snprintf(result->draft, sizeof result->draft, "%s.%ld.part", result->path, (long)getpid());
+  if (!result->seekable) {
+    result->descriptor = is_stdout ? dup(STDOUT_FILENO) : open(path, O_WRONLY | O_CLOEXEC);
+  } else if (in_place) {
+    WEIR_TRY(create_in_place(result, path, error));
+  } else {
+    create_draft(result, exists ? &status : NULL);
   }
-  result->descriptor = is_stdout ? dup(STDOUT_FILENO)
-                                 : open(result->draft[0] ? result->draft : result->path,
-                                        O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   if (result->descriptor < 0) {
     const bool bad_path = errno == ENOENT || errno == EISDIR || errno == ENOTDIR || errno == EACCES;
     cannot_write(result, error);
@@ -128,7 +150,9 @@ WeirStatus weir_make_folder(const char* path, WeirError* error)
     if (path[end] == '/' || !path[end]) {
       snprintf(part, sizeof part, "%.*s", (int)end, path);
       if (mkdir(part, 0777) && errno != EEXIST) {
-        return weir_refuse(error, "cannot make the folder %s: %s", part, strerror(errno));
+        const WeirStatus status = weir_cannot_open(NULL, error);
+        weir_error_locate(error, "cannot make the folder %s", part);
+        return status;
       }
     }
   }

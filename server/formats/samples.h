@@ -3,6 +3,7 @@
 #define WEIR_SAMPLES_H
 
 #include "dsp/array/complex.h"
+#include "server/formats/baseband/instant.h"
 #include "server/formats/bytes.h"
 
 enum { WEIR_MAX_RANK = 5 };
@@ -27,6 +28,7 @@ typedef struct {
   bool column_major;
   size_t channels; ///< Interleaved, by SigMF's account. This and the rest are 0 where unknown.
   double rate_hz, carrier_hz;
+  WeirInstant start; ///< Of the first sample.
 } WeirSamples;
 
 /// One file may bring several arrays: a SigMF collection has one for each of its recordings.

@@ -1,8 +1,8 @@
 #include "server/formats/sound.h"
 
 #include "server/engine/log.h"
+#include "server/formats/lines.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sndfile.h>
 #include <stdlib.h>
@@ -22,6 +22,12 @@ static const char* format_name(int format)
 {
   SF_FORMAT_INFO info = {.format = format};
   return sf_command(NULL, SFC_GET_FORMAT_INFO, &info, sizeof info) ? "unknown" : info.name;
+}
+
+/// libsndfile closes a descriptor that it cannot read even if told not to, so it gets its own.
+static SNDFILE* open_copy(int descriptor, SF_INFO* info)
+{
+  return sf_open_fd(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), SFM_READ, info, SF_TRUE);
 }
 
 /// Bytes in a sample of plain PCM or float; 0 for any other encoding.
@@ -58,7 +64,7 @@ static SNDFILE* read_to_the_end(WeirSoundReader* reader, SF_INFO* info, bool see
   const int64_t frame_bytes = sample_bytes(info->format) * info->channels;
   info->format =
       SF_FORMAT_RAW | (info->format & SF_FORMAT_SUBMASK) | (big ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE);
-  SNDFILE* const file = sf_open_fd(reader->descriptor, SFM_READ, info, SF_FALSE);
+  SNDFILE* const file = open_copy(reader->descriptor, info);
   if (file && seekable) {
     sf_command(file, SFC_SET_RAW_START_OFFSET, &start, sizeof start);
     sf_seek(file, 0, SEEK_SET);
@@ -74,14 +80,14 @@ static WeirStatus open_input(WeirSoundReader* reader, const char* path, WeirSoun
   struct stat status;
   reader->descriptor = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
   if (reader->descriptor < 0 || fstat(reader->descriptor, &status)) {
-    return weir_refuse(error, "%s", strerror(errno));
+    return weir_cannot_open(NULL, error);
   }
   const bool seekable = S_ISREG(status.st_mode);
   if (S_ISDIR(status.st_mode) || (seekable && !status.st_size)) {
     return weir_refuse(error, seekable ? "the file is empty" : "this is a folder");
   }
   SF_INFO header = {0};
-  if (!(reader->file = sf_open_fd(reader->descriptor, SFM_READ, &header, SF_FALSE))) {
+  if (!(reader->file = open_copy(reader->descriptor, &header))) {
     return weir_refuse(error, "cannot be read as sound: %s", sf_strerror(NULL));
   }
   const int container = header.format & SF_FORMAT_TYPEMASK;

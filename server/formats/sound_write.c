@@ -5,14 +5,18 @@
 #include "server/engine/log.h"
 #include "server/formats/result.h"
 
-#include <errno.h>
 #include <math.h>
 #include <sndfile.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { CHUNK_SAMPLES = 1 << 16 };
+
+/// Its sizes have 32 bits, and libsndfile would let them wrap.
+static const size_t most_aiff_bytes = UINT32_MAX - (1 << 16);
 
 struct WeirSoundWriter {
   WeirResult result;
@@ -20,6 +24,9 @@ struct WeirSoundWriter {
   size_t channels;
   bool clips; ///< The encoding ends at full scale.
   uint64_t clipped;
+  size_t frames_left;
+  WeirStatus status; ///< Of the writes so far.
+  WeirError error;
   float chunk[CHUNK_SAMPLES];
 };
 
@@ -97,42 +104,59 @@ static WeirStatus write_stream_header(WeirSoundWriter* writer, SF_INFO* header,
   return weir_result_write(&writer->result, text, sizeof text - 1, error);
 }
 
-// libsndfile's own descriptor I/O refuses a standard output that is a file already written to.
-static sf_count_t stream_write(const void* bytes, sf_count_t count, void* writer)
+// libsndfile's own descriptor I/O refuses a standard output that is a file already written to, and
+// does not report a failure while it closes a file.
+static sf_count_t stream_write(const void* bytes, sf_count_t count, void* context)
 {
-  WeirError ignored;
-  return weir_result_write(&((WeirSoundWriter*)writer)->result, bytes, (size_t)count, &ignored)
-             ? 0
-             : count;
+  WeirSoundWriter* const writer = context;
+  if (writer->status == WEIR_OK) {
+    writer->status = weir_result_write(&writer->result, bytes, (size_t)count, &writer->error);
+  }
+  return writer->status == WEIR_OK ? count : 0;
 }
 
-static sf_count_t stream_place(void* writer)
+static sf_count_t stream_seek(sf_count_t offset, int whence, void* context)
 {
-  (void)writer;
-  return 0;
+  const WeirResult* const result = &((WeirSoundWriter*)context)->result;
+  return result->seekable ? lseek(result->descriptor, offset, whence) : 0;
 }
 
-static sf_count_t stream_seek(sf_count_t offset, int whence, void* writer)
+static sf_count_t stream_place(void* context)
 {
-  (void)offset;
-  (void)whence;
-  return stream_place(writer);
+  return stream_seek(0, SEEK_CUR, context);
+}
+
+static sf_count_t stream_length(void* context)
+{
+  const WeirResult* const result = &((WeirSoundWriter*)context)->result;
+  struct stat status;
+  return result->seekable && !fstat(result->descriptor, &status) ? status.st_size : 0;
+}
+
+/// `complaint` is libsndfile's, or NULL.
+static WeirStatus outcome(const WeirSoundWriter* writer, const char* complaint, WeirError* error)
+{
+  if (writer->status != WEIR_OK) {
+    *error = writer->error;
+    return writer->status;
+  }
+  return complaint ? weir_fail(error, "cannot write %s: %s", writer->result.path, complaint)
+                   : WEIR_OK;
 }
 
 static WeirStatus start(WeirSoundWriter* writer, const char* path, SF_INFO header,
                         WeirEncoding encoding, bool live, WeirError* error)
 {
-  static SF_VIRTUAL_IO stream = {stream_place, stream_seek, NULL, stream_write, stream_place};
+  static SF_VIRTUAL_IO stream = {stream_length, stream_seek, NULL, stream_write, stream_place};
   WEIR_TRY(weir_result_open(&writer->result, path, live, error));
-  if (writer->result.seekable) {
-    writer->file = sf_open_fd(writer->result.descriptor, SFM_WRITE, &header, SF_FALSE);
-  } else {
-    WEIR_TRY(write_stream_header(writer, &header, encoding, error));
-    writer->file = sf_open_virtual(&stream, SFM_WRITE, &header, writer);
-  }
-  if (!writer->file) {
-    return weir_fail(error, "cannot write %s: %s", path, sf_strerror(NULL));
-  }
+  WEIR_TRY(writer->result.seekable ? WEIR_OK
+                                   : write_stream_header(writer, &header, encoding, error));
+  writer->file = sf_open_virtual(&stream, SFM_WRITE, &header, writer);
+  WEIR_TRY(outcome(writer, writer->file ? NULL : sf_strerror(NULL), error));
+  writer->frames_left =
+      (header.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_AIFF
+          ? most_aiff_bytes / (encodings[encoding].bytes * (size_t)header.channels)
+          : SIZE_MAX;
   const int subtype = header.format & SF_FORMAT_SUBMASK;
   writer->clips = subtype != SF_FORMAT_FLOAT && subtype != SF_FORMAT_DOUBLE;
   writer->channels = (size_t)header.channels;
@@ -167,6 +191,10 @@ WeirStatus weir_sound_create(const char* path, const WeirFormat* format, WeirEnc
 WeirStatus weir_sound_write(WeirSoundWriter* writer, const WeirFrame* frame, WeirError* error)
 {
   const size_t channels = writer->channels;
+  if (frame->steps > writer->frames_left) {
+    return outcome(writer, "AIFF ends at 4 GB; WAV, W64 and CAF do not", error);
+  }
+  writer->frames_left -= frame->steps;
   for (size_t done = 0; done < frame->steps;) {
     const size_t count = WEIR_MIN(frame->steps - done, CHUNK_SAMPLES / channels);
     for (size_t channel = 0; channel < channels; ++channel) {
@@ -176,11 +204,9 @@ WeirStatus weir_sound_write(WeirSoundWriter* writer, const WeirFrame* frame, Wei
         writer->clipped += writer->clips && fabsf(row[n]) > 1;
       }
     }
-    errno = 0;
-    if (sf_writef_float(writer->file, writer->chunk, (sf_count_t)count) != (sf_count_t)count) {
-      return weir_fail(error, "cannot write %s: %s", writer->result.path,
-                       errno ? strerror(errno) : sf_strerror(writer->file));
-    }
+    const sf_count_t written = sf_writef_float(writer->file, writer->chunk, (sf_count_t)count);
+    WEIR_TRY(
+        outcome(writer, written < (sf_count_t)count ? sf_strerror(writer->file) : NULL, error));
     done += count;
   }
   return WEIR_OK;
@@ -192,9 +218,7 @@ WeirStatus weir_sound_commit(WeirSoundWriter* writer, WeirError* error)
   sf_command(writer->file, SFC_UPDATE_HEADER_NOW, NULL, 0);
   const int closed = sf_close(writer->file);
   writer->file = NULL;
-  if (closed) {
-    return weir_fail(error, "cannot write %s: %s", writer->result.path, sf_error_number(closed));
-  }
+  WEIR_TRY(outcome(writer, closed ? sf_error_number(closed) : NULL, error));
   if (writer->clipped) {
     weir_log(WEIR_LOG_WARNING, "%s: %llu samples were clipped; a float encoding would keep them",
              writer->result.path, (unsigned long long)writer->clipped);

@@ -5,6 +5,8 @@
 #include <dirent.h>
 #include <endian.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -195,6 +197,16 @@ bool weir_state_would_clobber(const char* path)
   return !is_state;
 }
 
+/// A new name is on the disk only once its folder is.
+static void sync_folder(char* path)
+{
+  const int folder = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder >= 0) {
+    fsync(folder);
+    close(folder);
+  }
+}
+
 WeirStatus weir_state_write(const char* path, const WeirBlob* packed, WeirError* error)
 {
   WeirResult result;
@@ -203,6 +215,9 @@ WeirStatus weir_state_write(const char* path, const WeirBlob* packed, WeirError*
       status == WEIR_OK ? weir_result_write(&result, packed->data, packed->size, error) : status;
   status = status == WEIR_OK ? weir_result_commit(&result, error) : status;
   weir_result_discard(&result);
+  if (status == WEIR_OK) {
+    sync_folder(result.path);
+  }
   return status;
 }
 

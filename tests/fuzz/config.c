@@ -40,11 +40,16 @@ static char* printed(const WeirConfig* config)
   return text;
 }
 
-static bool have_as_many_items(const WeirSection* a, const WeirSection* b)
+/// But for paths, which are printed whole.
+static bool agree(const WeirSection* a, const WeirSection* b, size_t count)
 {
   bool alike = true;
-  for (size_t key = 0; key < a->n_own; ++key) {
-    alike = alike && a->values[key].n_texts == b->values[key].n_texts;
+  for (; count; --count, ++a, ++b) {
+    for (size_t key = 0; key < a->n_own; ++key) {
+      alike = alike && a->values[key].n_texts == b->values[key].n_texts &&
+              (weir_param_is_path(&a->params[key]) ||
+               weir_values_equal(&a->params[key], &a->values[key], &b->values[key]));
+    }
   }
   return alike;
 }
@@ -56,7 +61,9 @@ static void check_round_trip(const WeirConfig* config)
   char* const first = printed(config);
   must(read_config((Input){(const uint8_t*)first, strlen(first)}, &again, &error), &error);
   char* const second = printed(&again);
-  if (strcmp(first, second) != 0 || !have_as_many_items(&config->source, &again.source)) {
+  if (strcmp(first, second) != 0 || !agree(&config->source, &again.source, 1) ||
+      !agree(config->blocks, again.blocks, config->n_blocks) ||
+      !agree(config->sinks, again.sinks, config->n_sinks)) {
     finding("a printed config reads as another", first);
   }
   free(first);

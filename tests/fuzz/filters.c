@@ -1,4 +1,5 @@
-// What blocks load: coefficients as text or raw, jconvolver configs, filter lists, tables and masks.
+// What blocks load: coefficients as text or raw, jconvolver configs, filter lists, tables and
+// masks.
 #include "tests/fuzz/target.h"
 
 #include "dsp/radio/band.h"
@@ -33,7 +34,7 @@ WeirStatus filters_target(Input input, WeirError* error)
       {"input.csv", weir_table_loader},   {"input.mask", weir_mask_loader},
   };
   const WeirBand band = {4, 1e-3, (const double[]){1400, 1300, 1200, 1100, 0, 0},
-                                (const int[]){0, 1, 2, 3}, 100};
+                         (const int[]){0, 1, 2, 3}, 100};
   const size_t kind = input_choice(&input, WEIR_COUNT(kinds));
   if (may_lead_out(input)) {
     return WEIR_OK;

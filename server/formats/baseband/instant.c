@@ -13,6 +13,11 @@ bool weir_instant_parse(const char* text, WeirInstant* instant)
   if (!rest) {
     return false;
   }
+  // timegm() would take 30 February for a day in March.
+  struct tm day = {.tm_year = parts.tm_year, .tm_mon = parts.tm_mon, .tm_mday = parts.tm_mday};
+  if (timegm(&day) == -1 || day.tm_mon != parts.tm_mon) {
+    return false;
+  }
   *instant = (WeirInstant){timegm(&parts), 0};
   if (*rest == '.') {
     double unit = 1;
@@ -20,7 +25,9 @@ bool weir_instant_parse(const char* text, WeirInstant* instant)
       instant->fraction += (unit /= 10) * (*rest - '0');
     }
   }
-  return !*rest || !strcasecmp(rest, "Z");
+  rest = *rest == '+' || *rest == '-' ? strptime(rest, "%z", &day) : rest;
+  instant->second -= day.tm_gmtoff;
+  return rest && (!*rest || !strcasecmp(rest, "Z"));
 }
 
 char* weir_instant_text(WeirInstant instant, char between, char* text)

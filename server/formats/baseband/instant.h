@@ -14,7 +14,8 @@ typedef struct {
 
 enum { WEIR_UNIX_MJD = 40587, WEIR_DAY_S = 86400 };
 
-/// Reads 2024-05-01T12:00:00.25Z, with `-` or a space for the T if it likes. False if it cannot.
+/// Reads 2024-05-01T12:00:00.25Z, with `-` or a space for the T if it likes, and an offset such as
+/// +02:00 for the Z. False if it cannot.
 bool weir_instant_parse(const char* text, WeirInstant* instant);
 
 /// The whole second, with `between` after the date. `text` has room for 32.

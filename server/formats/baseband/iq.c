@@ -2,9 +2,6 @@
 #include "server/formats/baseband/baseband.h"
 #include "server/formats/samples.h"
 
-#include <jansson.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -107,22 +104,6 @@ static WeirStatus read_recorded(WeirBaseband* self, char* to, size_t* steps, Wei
   return WEIR_OK;
 }
 
-/// The first capture's `core:datetime`, if the recording is not in an archive.
-static void read_start(const char* path, WeirInstant* start)
-{
-  char meta[PATH_MAX];
-  const bool ended = weir_ends_with(path, ".sigmf-data") || weir_ends_with(path, ".sigmf-meta");
-  snprintf(meta, sizeof meta, "%.*s.sigmf-meta",
-           (int)(strlen(path) - (ended ? strlen(".sigmf-meta") : 0)), path);
-  json_t* const root = json_load_file(meta, 0, NULL);
-  const char* const text = json_string_value(
-      json_object_get(json_array_get(json_object_get(root, "captures"), 0), "core:datetime"));
-  if (text && !weir_instant_parse(text, start)) {
-    *start = (WeirInstant){0};
-  }
-  json_decref(root);
-}
-
 static void release(void* recorded)
 {
   weir_samples_clear(&((Recorded*)recorded)->list);
@@ -157,8 +138,6 @@ WeirStatus weir_iq_open(WeirBaseband* self, const char* path, WeirRawIq raw, Wei
                                  ? 1e-6 * (samples->carrier_hz + (times - 1) * samples->rate_hz / 4)
                                  : 0;
   self->length = samples->count < 0 ? -1 : samples->count / self->sampled.polarisations / times;
-  if (sigmf) {
-    read_start(path, &self->pointing.start);
-  }
+  self->pointing.start = samples->start;
   return WEIR_OK;
 }

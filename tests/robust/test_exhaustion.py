@@ -1,0 +1,128 @@
+"""Memory, the card's memory and the disk run out at each moment in turn.
+
+A run then either gives the right results, or says what it lacked and leaves each file as it was or
+whole. `make test` tries each place in the program once, and `make soak` every moment.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from arrays import clutter, with_target
+from helpers import BUILD, WEIR, noise, write
+from skies import sky, write_sigproc
+
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.skipif("SANITIZE" in os.environ, reason="a sanitizer must be loaded first"),
+]
+
+CONFIG = """\
+state: out/learned
+source: {driver: file, files: [far.wav, mic.wav], period: 512}
+chain:
+  - {block: identify, tail_ms: 2}
+  - {block: biquad, files: tone.txt}
+  - {block: trigger, threshold_db: -14}
+sinks:
+  - {sink: file, path: out/a.flac}
+  - {sink: file, from: source, path: out/b.aiff}
+  - {sink: product, from: identify, path: out/c.wav}
+  - {sink: clips, folder: out/clips, most: 1}
+"""
+COMMANDS = {
+    "aec": "aec --ref far.wav --mic mic.wav -o out/a.wav --tail-ms 8",
+    "convolve": "convolve mic.wav --ir taps.txt -o out/a.wav",
+    "search": "search a.fil --dm 0:50 -o out --plots 0",
+    "stap": "stap cube.npy -o out --pictures off",
+    "run": "run c.yaml",
+}
+CAUSES = {
+    "host": "memory|start .*thread",
+    "card": "memory",
+    "disk": "out.*No space left on device",
+}
+# These end the process, or crash, when an allocation of their own fails.
+FRAIL = ("libfftw3f",)
+EARLIER = b"an earlier result"
+
+
+def write_inputs():
+    write("far.wav", noise(1, 1500))
+    write("mic.wav", noise(2, 1500))
+    Path("taps.txt").write_text("0.5\n0.25\n")
+    Path("tone.txt").write_text("Filter: ON HP Fc 80 Hz\n")
+    Path("c.yaml").write_text(CONFIG)
+    write_sigproc("a.fil", sky(steps=600, pulses=[(200, 30, 2, 25)]))
+    np.save("cube.npy", with_target(clutter(1), 50, 0.2, -0.3, 10).astype(np.complex64))
+
+
+def results():
+    """Without the search's records, from which it would resume."""
+    files = [path for path in Path("out").rglob("*") if "resume" not in path.parts]
+    return {path: path.read_bytes() for path in files if path.is_file()}
+
+
+def attempt(command, kind, moment, earlier=(), **variables):
+    shutil.rmtree("out", ignore_errors=True)
+    Path("out").mkdir()
+    for path in earlier:
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(EARLIER)
+    variables |= {"LD_PRELOAD": str(BUILD / "tests/libfaults.so"), "WEIR_FAULT": f"{kind}:{moment}"}
+    device = "cuda" if kind == "card" else "cpu"
+    words = [WEIR, *COMMANDS[command].split(), "--device", device, "--threads", "2", "--json"]
+    return subprocess.run(words, env=os.environ | variables, capture_output=True, timeout=120)
+
+
+def same(path, found, expected):
+    """AIFF and WAV headers hold the time of writing."""
+    return found == expected or (b"PEAK" in found[:200] and found[200:] == expected[200:])
+
+
+def complaint(result, kind, expected, summary):
+    """What is wrong with the way that a run ended, if anything."""
+    log, found = re.findall("(?:error|warning): .*", result.stderr.decode()), results()
+    for path, content in found.items():
+        if not (path in expected and same(path, content, expected[path])):
+            if content != EARLIER or result.returncode == 0:
+                return f"{path} is spoilt, or should not be there: {log}"
+    if lost := [path for path in expected if path not in found and path.name != "learned"]:
+        return f"{lost} is gone: {log}"
+    if result.returncode == 0:
+        return keys(result.stdout) != summary and f"the summary lacks something: {log}"
+    if result.returncode != 1 or not re.search(f"error: .*({CAUSES[kind]})", str(log)):
+        return f"exit code {result.returncode}: {log}"
+
+
+def keys(summary):
+    return re.findall(rb'"(\w+)":', summary)
+
+
+def sweep(command, kind, wanted):
+    write_inputs()
+    whole = attempt(command, kind, 0, WEIR_FAULT_LOG="chances")
+    assert whole.returncode == 0, whole.stderr
+    expected = results()
+    earlier = [path for path in expected if path.name != "learned"]
+    chances = [line.split() for line in Path("chances").read_text().splitlines()]
+    complaints, failures = [], 0
+    for moment, (way, caller) in enumerate(chances, 1):
+        if not caller.startswith(FRAIL) and wanted(way, caller):
+            result = attempt(command, kind, moment, earlier)
+            failures += result.returncode != 0
+            if text := complaint(result, kind, expected, keys(whole.stdout)):
+                complaints.append(f"{kind}:{moment}, in {caller}: {text}")
+    print(f"{command}, {kind}: {len(chances)} moments, {failures} failed runs")
+    assert failures and not complaints, "\n".join(complaints)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("kind", CAUSES)
+@pytest.mark.parametrize("command", COMMANDS)
+def test_soak_every_moment(command, kind):
+    sweep(command, kind, lambda way, caller: True)
