@@ -3,6 +3,7 @@
 
 #include "server/engine/log.h"
 #include "server/engine/pipeline.h"
+#include "server/formats/piped.h"
 #include "server/sinks/sink.h"
 
 #include <math.h>
@@ -14,6 +15,7 @@ static void ask_to_stop(int signal_number)
 {
   (void)signal_number;
   atomic_store(&stop_asked, true);
+  weir_piped_stop();
 }
 
 bool run_interrupted(void)

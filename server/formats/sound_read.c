@@ -1,6 +1,7 @@
 #include "server/formats/sound.h"
 
 #include "server/engine/log.h"
+#include "server/formats/piped.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -72,7 +73,7 @@ static WeirStatus open_input(WeirSoundReader* reader, const char* path, WeirSoun
                              WeirError* error)
 {
   struct stat status;
-  reader->descriptor = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+  reader->descriptor = weir_piped_open(path);
   if (reader->descriptor < 0 || fstat(reader->descriptor, &status)) {
     return weir_refuse(error, "%s", strerror(errno));
   }
