@@ -2,6 +2,7 @@
 
 #include "server/engine/log.h"
 #include "server/formats/lines.h"
+#include "server/formats/piped.h"
 
 #include <fcntl.h>
 #include <sndfile.h>
@@ -78,7 +79,7 @@ static WeirStatus open_input(WeirSoundReader* reader, const char* path, WeirSoun
                              WeirError* error)
 {
   struct stat status;
-  reader->descriptor = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+  reader->descriptor = weir_piped_open(path);
   if (reader->descriptor < 0 || fstat(reader->descriptor, &status)) {
     return weir_cannot_open(NULL, error);
   }
