@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from helpers import BUILD, ROOT, WEIR, weir
 from skies import levels, sky, write_psrfits
+from voltages import config, gaussian, write_dada
 
 BLOCKS = [entry["name"] for entry in weir("blocks", "--json").json if entry["kind"] == "block"]
 LIVE = re.findall(r"cmocka_unit_test\((\w+)\)", (ROOT / "tests/server/test_live.c").read_text())
@@ -77,3 +78,19 @@ def test_compute_sanitizer_on_the_search(checker, method):
     write_psrfits("a.fits", values[:, None], 4)
     flags = ["--dm", "0:80", "--method", method, "--plots", "0", "-o", "out"]
     assert checker("search", "a.fits", *flags)["candidates"] == 2
+
+
+@pytest.mark.parametrize("fine", [16, 8192])
+def test_compute_sanitizer_on_voltages(checker, fine):
+    """One chain takes the short transforms, and the other the long ones and real samples."""
+    x = gaussian(1, 1 << 15, 1, 2)
+    x[20000:20100] = float("nan")
+    write_dada("in.dada", x if fine == 16 else x.real)
+    chain = ["decode", {"block": "blank", "window": 256}, {"block": "cyclo", "window": 8192}]
+    chain += [{"block": "channelise", "channels": fine}, {"block": "detect", "integrate": 1}]
+    if fine == 16:
+        chain[2:3] = [chain[2] | {"cyclic_hz": 1e5}, {"block": "coherent", "dm": 1}]
+        chain += [{"block": "fold", "period_s": 0.01, "bins": 8}, "requantise"]
+    source = {"driver": "voltages", "files": ["in.dada"], "period": 1 << 14}
+    summary = checker("run", config(source, chain, []))
+    assert {block["device"] for block in summary["blocks"]} == {"cuda"}

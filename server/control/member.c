@@ -37,7 +37,7 @@ static void hear(void* context, json_t* event)
   feed_add("detection", event);
 }
 
-WeirStatus member_start(Member* member, const WeirConfig* config, const WeirBlob* state,
+WeirStatus member_start(Member* member, const WeirConfig* config, const Legacy* legacy,
                         WeirError* error)
 {
   const bool is_watched = member->server->is_watched;
@@ -45,8 +45,12 @@ WeirStatus member_start(Member* member, const WeirConfig* config, const WeirBlob
   WEIR_TRY(weir_pipeline_new(config, &member->stop, is_watched, &fresh, error));
   weir_pipeline_introduce(fresh, subject_of(member), is_watched ? hear : NULL, member);
   WeirError ignored;
-  if (state && state->size) {
-    weir_pipeline_load(fresh, state, &ignored);
+  if (legacy && legacy->state.size) {
+    weir_pipeline_load(fresh, &legacy->state, &ignored);
+  }
+  if (legacy && weir_pipeline_start_frozen(fresh, &legacy->frozen, error) != WEIR_OK) {
+    weir_pipeline_free(fresh);
+    return WEIR_FAILED;
   }
   pthread_rwlock_wrlock(&member->lock);
   weir_pipeline_free(member->pipeline);
@@ -70,12 +74,9 @@ WeirStatus member_await(Member* member, WeirError* error)
        waits && !member->finished && !weir_pipeline_is_ready(member->pipeline);) {
     weir_sleep_until(weir_now() + 0.002);
     const double waited_s = weir_now() - start_s;
-    // A source may be silent for any time, but one whose chain is built should soon get going. The
-    // status is held up while that is being built.
-    json_t* const status =
-        waited_s > most_waiting_s ? weir_pipeline_status(member->pipeline) : NULL;
-    waits = waited_s <= most_waiting_s || (status && waited_s < most_stopping_s);
-    json_decref(status);
+    // A source may be silent for any time, but one whose chain is built should soon get going.
+    waits = waited_s <= most_waiting_s ||
+            (weir_pipeline_health(member->pipeline).is_built && waited_s < most_stopping_s);
   }
   if (!member->finished || member->status == WEIR_OK) {
     return WEIR_OK;
@@ -142,28 +143,20 @@ static WeirStatus replace(Member* member, const WeirConfig* config, const WeirCo
 {
   const bool was_running = !member->finished;
   WEIR_TRY(halt(member, error));
-  WeirBlob state = {0};
+  Legacy legacy = {0};
   WeirError ignored;
-  weir_pipeline_save(member->pipeline, &state, &ignored);
-  json_t* const before = weir_pipeline_status(member->pipeline);
-  WeirStatus status = member_start(member, config, &state, error);
+  weir_pipeline_save(member->pipeline, &legacy.state, &ignored);
+  weir_pipeline_list_frozen(member->pipeline, &legacy.frozen, &ignored);
+  WeirStatus status = member_start(member, config, &legacy, error);
   status = status == WEIR_OK ? member_await(member, error) : status;
   if (status != WEIR_OK && was_running) {
     member_join(member);
-    if (member_start(member, running, &state, &ignored) == WEIR_OK) {
+    if (member_start(member, running, &legacy, &ignored) == WEIR_OK) {
       member_await(member, &ignored);
     }
   }
-  size_t index = 0;
-  const json_t* block = NULL;
-  json_array_foreach (json_object_get(before, "blocks"), index, block) {
-    if (json_is_true(json_object_get(block, "frozen"))) {
-      weir_pipeline_freeze(member->pipeline, json_string_value(json_object_get(block, "name")),
-                           true, &ignored);
-    }
-  }
-  json_decref(before);
-  free(state.data);
+  weir_value_clear(&legacy.frozen);
+  free(legacy.state.data);
   return status;
 }
 
@@ -243,15 +236,6 @@ WeirStatus member_reload(Member* member, bool* restarted, WeirError* error)
   return status;
 }
 
-static bool has_lost_its_card(const Member* member)
-{
-  json_t* const status = weir_pipeline_status(member->pipeline);
-  const bool has_lost = json_is_true(json_object_get(status, "failed_over")) ||
-                        json_is_true(json_object_get(status, "lost"));
-  json_decref(status);
-  return has_lost;
-}
-
 WeirStatus member_move(Member* member, const char* device, bool* restarted, WeirError* error)
 {
   pthread_mutex_lock(&member->changing);
@@ -263,7 +247,8 @@ WeirStatus member_move(Member* member, const char* device, bool* restarted, Weir
   status = status == WEIR_OK && weir_device_choose(device, &card, &info, error) != WEIR_OK
                ? WEIR_BAD_INPUT
                : status;
-  if (status == WEIR_OK && card.backend && has_lost_its_card(member)) {
+  const WeirHealth health = weir_pipeline_health(member->pipeline);
+  if (status == WEIR_OK && card.backend && (health.failed_over || health.lost)) {
     status =
         weir_fail(error, "the card has failed, and cannot be used until the server is restarted");
   }
