@@ -32,6 +32,16 @@ typedef struct {
   WeirComplex steering[1]; ///< [look][element] if filtered, else [look][bin][element].
 } StapState;
 
+typedef struct {
+  Stap design;
+  StapState* state;
+  LiveCells live;
+  const WeirComplex* cube;
+  const float* scores; ///< From `screen`.
+  void* statistic;
+  uint8_t* dropped; ///< NULL if not wanted.
+} StapJob;
+
 WEIR_INLINE int stap_groups(const Stap* d)
 {
   return (d->shape.cells + d->stride - 1) / d->stride;

@@ -12,6 +12,13 @@ typedef struct {
 } Weights;
 
 typedef struct {
+  Weights design;
+  const WeirComplex* steering;
+  WeirRows in;
+  WeirComplex* out;
+} WeightsJob;
+
+typedef struct {
   Algebra a;
   Snapshots snapshots;
   float* sinr;

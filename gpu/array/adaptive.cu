@@ -1,6 +1,7 @@
 // The twins of the blocks that factorise covariances. They are one file so that the algebra, which
 // is most of their code, is compiled once.
 #include "gpu/array/algebra.cuh"
+#include "gpu/array/warps.cuh"
 
 #include "dsp/array/steps/beamform.h"
 #include "dsp/array/steps/cellwise.h"

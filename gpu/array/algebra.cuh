@@ -6,6 +6,7 @@
 #include "gpu/array/cholesky.cuh"
 #include "gpu/array/covariance.cuh"
 #include "gpu/array/solve.cuh"
+#include "gpu/array/teams.cuh"
 
 #include "dsp/array/algebra/factor.h"
 #include "dsp/array/algebra/jacobi.h"

@@ -2,7 +2,7 @@
 #ifndef WEIR_LANES_CUH
 #define WEIR_LANES_CUH
 
-#include "gpu/array/teams.cuh"
+#include "gpu/array/scratch.cuh"
 
 typedef float Vector;
 enum { WIDTH = 1 };
@@ -59,6 +59,17 @@ WEIR_TEAM float group_total(float value)
     value += __shfl_xor_sync(GROUP_MASK, value, apart);
   }
   return value;
+}
+
+WEIR_TEAM int team_count(float value)
+{
+#if __CUDA_ARCH__ >= 800
+  if (blockDim.x == WEIR_WARP) {
+    __syncwarp();
+    return __reduce_add_sync(WEIR_ALL_LANES, (int)value);
+  }
+#endif
+  return (int)weir_team_sum(value);
 }
 
 template <typename T> WEIR_TEAM T* in_shared_memory(T* pointer)

@@ -55,18 +55,6 @@ template <bool down> WEIR_TEAM void solve_by_warp(const Algebra& a, float* x, in
   const int row = min(first + (int)(threadIdx.x % WEIR_WARP), end - 1);
   const float inverse = a.inverse[row];
   Strip own = strip_scale(strip_load(x + row, a.half), inverse);
-#ifdef OLD_SOLVE
-#pragma unroll 4
-  for (int step = 0; step < end - first - 1; ++step) {
-    const int j = down ? first + step : end - 1 - step;
-    const WeirComplex entry = (down ? row > j : row < j)
-                                  ? weir_scale(triangle_at<down>(a, row, j), inverse)
-                                  : weir_complex(0, 0);
-    const Strip known = strip_of(__shfl_sync(WEIR_ALL_LANES, own.re, j - first),
-                                 __shfl_sync(WEIR_ALL_LANES, own.im, j - first));
-    own = strip_sub(own, known, entry);
-  }
-#else
   // Entries past the diagonal are read too, but not used: the loads then wait for nothing.
   const int steps = end - first - 1;
   const int ahead = down ? row - first : end - 1 - row;
@@ -80,7 +68,6 @@ template <bool down> WEIR_TEAM void solve_by_warp(const Algebra& a, float* x, in
                                  __shfl_sync(WEIR_ALL_LANES, own.im, lane));
     own = step < ahead ? strip_sub(own, known, entry) : own;
   }
-#endif
   __syncwarp();
   if (first + threadIdx.x % WEIR_WARP < end) {
     strip_store(x + row, a.half, own);

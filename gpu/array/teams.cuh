@@ -3,7 +3,7 @@
 #ifndef WEIR_TEAMS_H
 #define WEIR_TEAMS_H
 
-#include "gpu/core/launch.cuh"
+#include "gpu/array/scratch.cuh"
 
 #include "dsp/array/algebra/space.h"
 
@@ -18,9 +18,6 @@ enum { TENSOR_OVER = 24, TENSOR_SIDE = 16, TENSOR_SQUARES = 3 };
 
 /// The cards whose TF32 is over three times as fast as their float32.
 #define TENSOR_ARCH(arch) ((arch) == 80 || (arch) == 90 || (arch) == 100)
-
-/// Two stages of snapshots, then any scratch space: see `scratch_start`.
-extern __shared__ float4 team_memory[];
 
 /// A stage holds two to this power.
 static __shared__ int team_depth_shift;
@@ -43,15 +40,6 @@ typedef struct {
 /// A file's steps share one kernel, since each kernel gets its own copy of every routine.
 static __global__
     __launch_bounds__(MOST_LANES) void teams_kernel(const __grid_constant__ TeamsCall call);
-
-/// The twin's context.
-typedef struct {
-  bool tensor_cores;
-  size_t most_shared;
-  size_t slot_bytes;
-  int n_slots;
-  char* slots;
-} CardScratch;
 
 static inline size_t staging_bytes(WeirTeam team, int depth_shift)
 {
@@ -122,12 +110,15 @@ static inline WeirStatus card_scratch_create(WeirInstance* self, const WeirTeam*
   int device = 0;
   int processors = 0;
   int shared = 0;
+  int slowness = 0;
   cudaGetDevice(&device);
   cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device);
   cudaDeviceGetAttribute(&shared, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+  cudaDeviceGetAttribute(&slowness, cudaDevAttrSingleToDoublePrecisionPerfRatio, device);
   cudaFuncAttributes kernel = {};
   cudaFuncGetAttributes(&kernel, teams_kernel);
   scratch->tensor_cores = TENSOR_ARCH(kernel.ptxVersion);
+  scratch->by_warps = kernel.ptxVersion >= WARPS_ARCH && slowness <= 4 && !getenv("NO_WARPS"); // TEMP
   scratch->most_shared = (size_t)shared - kernel.sharedSizeBytes;
   cudaFuncSetAttribute(teams_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                        (int)scratch->most_shared);
@@ -179,16 +170,13 @@ static void launch_teams(int step, const WeirInstance* self, const Job* job, int
                  start + (fits ? team.scratch_bytes : 0), weir_stream(self)>>>(call);
 }
 
-#ifndef STEP_INLINE
-#define STEP_INLINE __forceinline__
-#endif
 enum { FIRST_STEP = __COUNTER__ + 1, MOST_STEPS = 12 };
 
 #define TEAMS_STEP(step, Job)                                                                      \
   enum { step##_number = __COUNTER__ - FIRST_STEP };                                               \
   static_assert((int)step##_number < (int)MOST_STEPS, "too many steps");                           \
   template <>                                                                                      \
-  __device__ STEP_INLINE void run_step<step##_number>(const void* job, int item,                   \
+  __device__ __forceinline__ void run_step<step##_number>(const void* job, int item,                   \
                                                       WeirLayout* scratch)                         \
   {                                                                                                \
     step((const Job*)job, item, scratch);                                                          \

@@ -5,6 +5,7 @@
 #define WEIR_TENSOR_CUH
 
 #include "gpu/array/lanes.cuh"
+#include "gpu/array/teams.cuh"
 
 #include "dsp/array/algebra/tile.h"
 
@@ -28,11 +29,7 @@ template <int count> struct Split {
 /// Veltkamp's split, since the card multiplies twice as fast as it masks bits.
 WEIR_TEAM void split(float value, unsigned* high, unsigned* low)
 {
-#ifdef OLD_SPLIT
-  *high = (__float_as_uint(value) + 0x1000U) & ~0x1FFFU;
-#else
   *high = __float_as_uint(fmaf(value, -0x1p13F, fmaf(value, 0x1p13F, value)));
-#endif
   *low = __float_as_uint(value - __uint_as_float(*high));
 }
 

@@ -99,7 +99,8 @@ def test_smi_holds_its_precision(device, channels, pulses, level_db):
     assert (
         agreement_db(result.statistic[0, 0, 3], expected) > 15
     )  # An error that would cost 0.14 dB.
-    assert result.figures["by_qr_percent"] == (100 if level_db > 50 else 0)
+    if device == "cpu" or channels * pulses > 48:  # Some cards do smaller ones in float64.
+        assert result.figures["by_qr_percent"] == (100 if level_db > 50 else 0)
 
 
 def sub_aperture_scores(cube):
@@ -132,6 +133,45 @@ def test_training_selection(device, selection):
     expected = adapt(covariance(snapshots, LOADING, gains), vector, snapshots)["ace"]
     assert np.array_equal(np.load("out/dropped.npy")[0, 0, 1], gains == 0)
     assert agreement_db(result.statistic[0, 0, 1], expected) > 60
+
+
+def residue_choice(snapshots, vector):
+    """The default selection: a gain for each cell."""
+    count = snapshots.shape[1]
+    gains = np.ones(count)
+    for first in (True, False):
+        scores = adapt(covariance(snapshots, LOADING, gains), vector, snapshots)["amf"]
+        ranked = np.sort(scores)
+        usual = ranked[(count - 1) // 2] / np.log(2)
+        chance = count * np.exp(-4)
+        allowed = usual * (5 * chance + 3 * np.sqrt(39 * chance))
+        if first and scores[scores > 4 * usual].sum() <= allowed:
+            break
+        gains = 1.0 * (scores <= max(4 * usual, ranked[round(0.75 * count) - 1]))
+    return gains
+
+
+@pytest.mark.parametrize(
+    ("channels", "pulses", "bins"),
+    [(2, 3, 1), (3, 4, 9), (4, 6, 20)]
+    + [pytest.param(c, 7, 8, marks=pytest.mark.long) for c in (4, 5, 6, 7)],
+)
+def test_default_selection_for_each_vector(device, channels, pulses, bins):
+    count = 4 * channels * pulses + 41
+    cube = clutter(6, channels, pulses, count, 15)
+    for cell in range(3, count, 14):
+        cube = with_target(cube, cell, 0.25, 0, cell % 10)
+    snapshots = saved(cube).reshape(-1, count)
+    flags = ("--window", "block", "--training", count, "--method", "smi", "--bins", bins)
+    result = stap("cube.npy", device, *LOADED, *flags, "--spatial", "0.25,-0.1", "--dropped", "on")
+    dropped = np.load("out/dropped.npy")[0]
+    assert dropped[0, 0].any() and not dropped.any(2).all()
+    for look, index in np.ndindex(2, bins):
+        vector = steering((0.25, -0.1)[look], index / bins, channels, pulses).ravel()
+        gains = residue_choice(snapshots, vector)
+        assert np.array_equal(dropped[look, index], gains == 0)
+        expected = adapt(covariance(snapshots, LOADING, gains), vector, snapshots)["amf"]
+        assert agreement_db(result.statistic[0, look, index], expected) > 60
 
 
 def sliding_pulses(cube, cell, taps):
@@ -221,12 +261,28 @@ def test_batched_weights(device, channels):
     count = 2 * channels + 5
     samples = gaussian(np.random.default_rng(9), channels, 3, count)
     np.save("iq.npy", samples.reshape(channels, -1))
-    block = f"weights, snapshots: {count}, spatial: [0.1, -0.3], diagonal_db: -10"
+    looks = [round(0.1 * look - 0.4, 1) for look in range(9 if channels % 2 else 3)]
+    block = f"weights, snapshots: {count}, spatial: {looks}, diagonal_db: -10"
     result = through("iq, files: iq.npy", block, device=device)
-    for problem in range(3):
-        solved = np.linalg.solve(covariance(samples[:, problem], 0.1), tone(-0.3, channels))
-        expected = solved / (tone(0.3, channels) @ solved)
-        assert agreement_db(result[problem, 1], expected) > 90
+    for problem, look in np.ndindex(3, len(looks)):
+        vector = tone(looks[look], channels)
+        solved = np.linalg.solve(covariance(samples[:, problem], 0.1), vector)
+        assert agreement_db(result[problem, look], solved / (vector.conj() @ solved)) > 90
+
+
+@pytest.mark.parametrize("count", [5, 40])
+def test_batched_weights_of_singular_problems(device, count):
+    """One channel is dead, one repeats another, and a sample is damaged."""
+    samples = gaussian(np.random.default_rng(9), 10, count)
+    samples[2] = 0
+    samples[7] = samples[4]
+    samples[0, 1] = np.nan
+    np.save("iq.npy", samples)
+    block = f"weights, snapshots: {count}, spatial: 0.1"
+    weights = through("iq, files: iq.npy", block, device=device)[0, 0]
+    assert weights[2] == 0
+    assert weights.conj() @ tone(0.1, 10) == pytest.approx(1, abs=1e-3)
+    assert abs(weights.conj() @ np.nan_to_num(samples)).max() < 1e-3
 
 
 @pytest.mark.parametrize("kind", ["os", "ca"])

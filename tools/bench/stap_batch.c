@@ -46,12 +46,11 @@ void batch_close(Batch* batch)
 }
 
 /// Both baselines see the snapshots transposed, and so solve the conjugate problem.
-WeirStatus batch_report(Bench* bench, const Batch* batch, const char* unit, double ours,
-                        double theirs, const char* baseline, WeirError* error)
+WeirStatus batch_report(Bench* bench, const Batch* batch, Figure figure, WeirError* error)
 {
   double apart = 0;
   double size = 0;
-  for (ptrdiff_t first = 0; !isnan(theirs) && first < (ptrdiff_t)batch->problems * batch->n;
+  for (ptrdiff_t first = 0; !isnan(figure.baseline) && first < (ptrdiff_t)batch->problems * batch->n;
        first += batch->n) {
     float gain = 0;
     for (int i = 0; i < batch->n; ++i) {
@@ -65,11 +64,13 @@ WeirStatus batch_report(Bench* bench, const Batch* batch, const char* unit, doub
   }
   if (!(apart <= 1e-9 * size)) {
     return weir_fail(error, "dimension %d: the weights differ from %s's by %.1f dB", batch->n,
-                     baseline, 10 * log10(apart / size));
+                     figure.baseline_is, 10 * log10(apart / size));
   }
   char what[64];
   snprintf(what, sizeof what, "%d problems of dimension %d", batch->problems, batch->n);
-  bench_report(bench, (Figure){what, unit, ours, theirs, isnan(theirs) ? NULL : baseline, NAN});
+  figure.what = what;
+  figure.baseline_is = isnan(figure.baseline) ? NULL : figure.baseline_is;
+  bench_report(bench, figure);
   return WEIR_OK;
 }
 

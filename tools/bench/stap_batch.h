@@ -22,9 +22,13 @@ typedef struct {
 WeirStatus batch_open(Batch* batch, int n, int problems, WeirError* error);
 void batch_close(Batch* batch);
 
-/// Fails if the results differ. `theirs` is NAN with no baseline.
-WeirStatus batch_report(Bench* bench, const Batch* batch, const char* unit, double ours,
-                        double theirs, const char* baseline, WeirError* error);
+static inline size_t batch_bytes(const Batch* batch)
+{
+  return sizeof(WeirComplex) * (size_t)batch->problems * (size_t)(batch->n * batch->snapshots);
+}
+
+/// Fails if the results differ. It names the figure, whose baseline is NAN if there is none.
+WeirStatus batch_report(Bench* bench, const Batch* batch, Figure figure, WeirError* error);
 
 /// As `weir_library_load`, but only warns.
 bool load_baseline(const char* const* libraries, const char* const* names, void** functions);

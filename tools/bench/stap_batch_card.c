@@ -97,7 +97,7 @@ static WeirStatus race_on_card(Bench* bench, Race* race, WeirError* error)
   const size_t count = (size_t)batch->problems;
   const size_t vector = sizeof(WeirComplex) * (size_t)batch->n;
   const size_t sizes[N_BUFFERS] = {batch->input.pitch[0] * (size_t)batch->n,
-                                   count * vector * (size_t)batch->snapshots,
+                                   batch_bytes(batch),
                                    vector,
                                    count * vector,
                                    count * vector * (size_t)batch->n,
@@ -126,7 +126,9 @@ static WeirStatus race_on_card(Bench* bench, Race* race, WeirError* error)
   WEIR_TRY(race->vendor
                ? time_on_card(race, run_theirs, SOLUTIONS, batch->solutions, &theirs, error)
                : WEIR_OK);
-  return batch_report(bench, batch, "µs", 1e3 * ours, 1e3 * theirs, "cuBLAS and cuSOLVER", error);
+  double read_s = NAN; // A copy of half the bytes moves them all.
+  WEIR_TRY(bench_time_copy(bench, WEIR_COMPUTE, batch_bytes(batch) / 2, &read_s, error));
+  return batch_report(bench, batch, (Figure){NULL, "µs", 1e3 * ours, 1e3 * theirs, "cuBLAS and cuSOLVER", 1e6 * read_s, "one read"}, error);
 }
 
 static WeirStatus race_all(Bench* bench, const Race* start, WeirError* error)

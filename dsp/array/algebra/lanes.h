@@ -60,6 +60,7 @@ static inline float inverse_root(float value)
 #define group_sync() ((void)0)
 #define group_total total
 #define group_join(value) (value)
+#define team_count(value) ((int)(value))
 
 #define ALGEBRA_PLACED(space, routine, ...) routine(false, space, __VA_ARGS__)
 #define PLACED(near, pointer) ((void)(near), (pointer))

@@ -8,7 +8,7 @@
 //
 // Work on one vector goes to a lane or to a group: GROUP_EACH shares out items, GROUP_ROWS an
 // item's rows, and `group_total` sums; or GROUP_SHARE any other loop, whose sums `group_join`
-// completes. On the CPU the two are alike. ALGEBRA_PLACED calls a routine with a constant first
+// completes. On the CPU the two are alike. `team_count` sums whole numbers over the team. ALGEBRA_PLACED calls a routine with a constant first
 // argument that says whether scratch is in the card's shared memory, and PLACED then lets the
 // compiler see that of a pointer, which about halves the instructions.
 #ifndef WEIR_ALGEBRA_SPACE_H
@@ -24,7 +24,9 @@ enum {
 };
 
 #ifdef __CUDACC__
+#ifndef ALGEBRA_ROUTINE
 #define ALGEBRA_ROUTINE static __device__ __noinline__ __attribute__((unused))
+#endif
 enum { ALGEBRA_ALIGN = ALGEBRA_TILE, ALGEBRA_SKEW = 1 }; // An odd pitch spreads over the banks.
 #else
 #define ALGEBRA_ROUTINE static __attribute__((unused))

@@ -175,7 +175,7 @@ WEIR_TEAM int team_count_above(const float* values, int count, float limit)
   WEIR_EACH_SUM (k, count, above) {
     above += values[k] > limit ? 1.0F : 0.0F;
   }
-  return (int)weir_team_sum(above);
+  return team_count(above);
 }
 
 /// A limit that the `wanted` lowest of some values, none negative, do not pass and the others do,

@@ -104,8 +104,10 @@ static void stap_process(WeirInstance* self, const WeirFrame* in, WeirFrame* out
     if (job.dropped) {
       WEIR_LAUNCH(stap_clear_dropped, self, &job, d->looks * d->bins);
     }
-    TEAMS_LAUNCH(stap_solve, self, &job, (d->filtered ? d->bins : d->looks) * stap_groups(d),
-                 stap_team(d));
+    const int problems = (d->filtered ? d->bins : d->looks) * stap_groups(d);
+    if (!WEIR_EITHER(false, warps_solve_stap(self, &job, problems))) {
+      TEAMS_LAUNCH(stap_solve, self, &job, problems, stap_team(d));
+    }
   }
 }
 

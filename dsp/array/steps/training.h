@@ -1,75 +1,32 @@
-// One STAP problem's training: its cells, the choice among them, and the weights that result.
+// One STAP problem's training: the choice among its cells, and the weights that result.
 #ifndef WEIR_STEPS_TRAINING_H
 #define WEIR_STEPS_TRAINING_H
 
 #include "dsp/array/algebra/factor.h"
-#include "dsp/array/stap.h"
+#include "dsp/array/steps/problem.h"
 
-enum { GIP_PASSES = 6, TYLER_PASSES = 6, APR_PASSES = 2 };
+enum { GIP_PASSES = 6, TYLER_PASSES = 6 };
 
-typedef struct {
-  Stap design;
-  StapState* state;
-  LiveCells live;
-  const WeirComplex* cube;
-  const float* scores; ///< From `screen`.
-  void* statistic;
-  uint8_t* dropped; ///< NULL if not wanted.
-} StapJob;
-
-typedef struct {
-  int slice, first_cell;
-  const WeirComplex* steering;
-  float loading;
-} StapProblem;
-
-/// Where the results for one of a problem's steering vectors start.
-WEIR_TEAM ptrdiff_t stap_row(const Stap* d, const StapProblem* p, int vector)
-{
-  return (ptrdiff_t)(d->filtered ? vector * d->bins + p->slice : p->slice * d->bins + vector) *
-         d->shape.cells;
-}
-
-/// A last block that would be short starts earlier.
 WEIR_TEAM StapProblem stap_pose(const StapJob* job, int slice, int group, StapScratch* s)
 {
   const Stap* const d = &job->design;
-  const int cells = d->shape.cells;
-  const int first = group * d->stride;
-  const StapProblem p = {
-      slice, first, job->state->steering + (ptrdiff_t)(d->filtered ? 0 : slice * d->bins) * s->a.n,
-      job->state->adaptation.loading};
+  const StapProblem p = stap_problem(job, slice, group);
   int* const rows = s->a.rows;
-  int* const training = s->training.columns;
   WEIR_EACH (i, s->a.n) {
-    const int offset = (i % d->taps - (d->taps - 1) / 2) * d->spacing;
-    const int tap = d->filtered ? (slice + offset + d->bins) % d->bins : i % d->taps;
-    rows[i] = (i / d->taps * d->shape.pulses + tap) * cells;
+    rows[i] = stap_element(d, slice, i);
   }
-  const LiveWindow window =
-      d->sliding ? live_window(job->live, cells, first, d->stride, d->guard, d->training)
-                 : live_block(job->live, cells, first, d->training);
-  WEIR_EACH (k, window.count) {
-    training[k] = job->live.cells[weir_window_cell(window.places, k)];
-  }
+  const int count = stap_list_training(job, &p, s->training.columns);
   WEIR_EACH (k, d->stride) {
-    s->tested.columns[k] = first + k;
+    s->tested.columns[k] = p.first_cell + k;
   }
   if (WEIR_TEAM_LEADER) {
-    s->training.count = window.count;
-    s->tested.count = WEIR_MIN(d->stride, cells - first);
+    s->training.count = count;
+    s->tested.count = WEIR_MIN(d->stride, d->shape.cells - p.first_cell);
     s->training.base = s->tested.base = job->cube;
   }
   algebra_gather(&s->a, &s->training);
   algebra_gather(&s->a, &s->tested);
   return p;
-}
-
-/// The fewest of a window's cells that selection leaves.
-WEIR_TEAM int stap_keep(const Stap* d, int count)
-{
-  return count == d->training ? d->keep
-                              : (int)ceilf((float)count * (float)d->keep / (float)d->training);
 }
 
 ALGEBRA_ROUTINE void stap_factor(const StapJob* job, const StapProblem* p, const StapScratch* s,
@@ -84,41 +41,17 @@ ALGEBRA_ROUTINE void stap_factor(const StapJob* job, const StapProblem* p, const
 ALGEBRA_ROUTINE bool stap_retrain(const StapJob* job, const StapProblem* p, const StapScratch* s,
                                   float limit)
 {
-  float kept = 0;
-  float changed = 0;
-  WEIR_EACH_SUM (k, s->training.count, kept, changed) {
-    const float gain = s->scores[k] > limit ? 0.0F : 1.0F;
-    changed += fabsf(gain - s->gains[k]);
-    kept += s->gains[k] = gain;
+  const int kept = stap_choose(s->scores, limit, s->gains, s->training.count);
+  if (kept) {
+    stap_factor(job, p, s, s->gains, (float)kept);
   }
-  kept = weir_team_sum(kept);
-  if (weir_team_sum(changed) == 0) {
-    return false;
-  }
-  stap_factor(job, p, s, s->gains, weir_max(kept, 1));
-  return true;
+  return kept > 0;
 }
 
 WEIR_TEAM void stap_keep_all(const StapScratch* s)
 {
   WEIR_EACH (k, s->training.pitch) {
     s->gains[k] = 1;
-  }
-}
-
-/// Counts, and marks if asked, what the selection for some steering vectors has dropped.
-WEIR_TEAM void stap_note_dropped(const StapJob* job, const StapProblem* p, const StapScratch* s,
-                                 int vector, int vectors)
-{
-  const int count = s->training.count;
-  algebra_tally(&job->state->adaptation.dropped,
-                vectors * (count - team_count_above(s->gains, count, 0)));
-  for (int v = vector; job->dropped && v < vector + vectors; ++v) {
-    WEIR_EACH (k, count) {
-      if (s->gains[k] == 0) { // Other windows hold this cell too, and can only mark it as well.
-        algebra_mark(job->dropped + stap_row(&job->design, p, v) + s->training.columns[k]);
-      }
-    }
   }
 }
 
@@ -174,36 +107,10 @@ ALGEBRA_ROUTINE void stap_train(const StapJob* job, const StapProblem* p, const 
     }
   }
   if (d->selection == STAP_GIP || d->selection == STAP_LOG_EUCLID) {
-    stap_note_dropped(job, p, s, 0, stap_vectors(d));
+    stap_note_dropped(job, p, s->training.columns, s->gains, count, 0, stap_vectors(d));
   }
   algebra_fill(&s->a, s->weights, p->steering, stap_vectors(d));
   algebra_weights(&s->a, s->weights, stap_vectors(d), s->sinr);
-}
-
-/// The residue above which cells are dropped. Clean residues are exponential, so their median gives
-/// their mean. If `wary`, it is infinite unless the outliers' power is three standard deviations
-/// more than clean cells would have: clean training is then left whole, and costs no second solve.
-WEIR_TEAM float residue_limit(const Stap* d, const float* residues, int count, bool wary)
-{
-  const float times = d->outlier;
-  float limit = 0;
-  if (times > 0) {
-    const float usual = team_ranked(residues, count, (count + 1) / 2) / 0.6931F;
-    limit = times * usual;
-    float excess = 0;
-    WEIR_EACH_SUM (k, count, excess) {
-      excess += residues[k] > limit ? residues[k] : 0;
-    }
-    const float chance = (float)count * expf(-times);
-    // The median's own scatter adds about half to the variance.
-    const float variance = 1.5F * chance * (times * times + 2 * times + 2);
-    if (weir_team_sum(excess) <= usual * (chance * (times + 1) + 3 * sqrtf(variance)) && wary) {
-      return INFINITY;
-    }
-  }
-  return count - team_count_above(residues, count, limit) >= stap_keep(d, count)
-             ? limit
-             : team_limit(residues, count, stap_keep(d, count));
 }
 
 /// Adaptive power residue: drops the cells that one steering vector's weights pass most strongly.
@@ -230,7 +137,7 @@ ALGEBRA_ROUTINE bool stap_refine(const StapJob* job, const StapProblem* p, const
     algebra_weights(&s->a, weights, 1, s->sinr + vector);
   }
   if (pass) {
-    stap_note_dropped(job, p, s, vector, 1);
+    stap_note_dropped(job, p, s->training.columns, s->gains, count, vector, 1);
   }
   return pass > 0;
 }

@@ -5,13 +5,6 @@
 #include "dsp/array/algebra/factor.h"
 #include "dsp/array/weights.h"
 
-typedef struct {
-  Weights design;
-  const WeirComplex* steering;
-  WeirRows in;
-  WeirComplex* out;
-} WeightsJob;
-
 WEIR_TEAM void weights_solve(const WeightsJob* job, int item, WeirLayout* layout)
 {
   const Weights d = job->design;
@@ -48,7 +41,9 @@ static void weights_process(WeirInstance* self, const WeirFrame* in, WeirFrame* 
   const Weights* const d = (const Weights*)self->setup->design;
   const WeightsJob job = {*d, (const WeirComplex*)self->state, weir_iq_rows(in),
                           weir_iq_rows(out).at};
-  TEAMS_LAUNCH(weights_solve, self, &job, out->steps, weights_team(d));
+  if (!WEIR_EITHER(false, warps_solve_weights(self, &job, (int)out->steps))) {
+    TEAMS_LAUNCH(weights_solve, self, &job, out->steps, weights_team(d));
+  }
 }
 
 #endif

@@ -1,0 +1,22 @@
+// What the array twins' kernels have to work in.
+#ifndef WEIR_SCRATCH_CUH
+#define WEIR_SCRATCH_CUH
+
+#include "gpu/core/launch.cuh"
+
+/// The first architecture with the float64 products that warps.cuh uses.
+#define WARPS_ARCH 90
+
+/// For teams: two stages of snapshots, then any scratch space. See `scratch_start`.
+extern __shared__ float4 team_memory[];
+
+/// The twin's context.
+typedef struct {
+  bool tensor_cores, by_warps;
+  size_t most_shared;
+  size_t slot_bytes;
+  int n_slots;
+  char* slots;
+} CardScratch;
+
+#endif
