@@ -75,14 +75,11 @@ WEIR_TEAM const WeirComplex* opaque(const WeirComplex* pointer)
   return pointer;
 }
 
-#ifndef LINE
-#define LINE "128"
-#endif
 /// Brings the rest of the cache line nearer too, since the next panels are there.
 WEIR_TEAM WeirComplex read_ahead(const WeirComplex* at)
 {
   WeirComplex value;
-  asm volatile("ld.global.L2::" LINE "B.v2.f32 {%0,%1}, [%2];" : "=f"(value.re), "=f"(value.im) : "l"(at));
+  asm volatile("ld.global.L2::128B.v2.f32 {%0,%1}, [%2];" : "=f"(value.re), "=f"(value.im) : "l"(at));
   return value;
 }
 
@@ -101,10 +98,7 @@ template <int across, typename Column>
 WEIR_TEAM void warp_sum(Square (*sums)[across], const int* rows, int n, const WeirComplex* base,
                         Column column, int count)
 {
-#ifndef AHEAD
-#define AHEAD across > 4 ? 1 : across > 2 ? 2 : 4
-#endif
-  constexpr int ahead = AHEAD; // Panels that registers can spare.
+  constexpr int ahead = across > 4 ? 1 : across > 2 ? 2 : 6; // Panels that registers can spare.
   unsigned own[across];
 #pragma unroll
   for (int r = 0; r < across; ++r) {

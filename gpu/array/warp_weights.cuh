@@ -88,13 +88,13 @@ WEIR_TEAM void warp_weights(const WarpFactor<across>& factor, int n, const WeirC
 }
 
 /// Hands `take(vector, k, output)` wᴴx for each of some snapshots. A lane has `each` of them at a
-/// time. `weights` are [row][WARP_VECTORS].
+/// time. `weights` are [row][vector].
 template <int vectors, int each, int across, typename Column, typename Take>
 WEIR_TEAM void warp_project(const WarpFactor<across>& factor, const WeirComplex* weights,
                             const WeirComplex* base, Column column, int count, Take take)
 {
   constexpr int at_once = vectors == 1 && across <= 3 ? across : 1;
-  weights = (const WeirComplex*)__builtin_assume_aligned(weights, vectors == 1 ? 8 : 16);
+  weights = (const WeirComplex*)__builtin_assume_aligned(weights, 16);
 #pragma unroll 1
   for (int first = threadIdx.x; first < count; first += each * WEIR_WARP) {
     const WeirComplex* snapshots[each];
@@ -117,7 +117,7 @@ WEIR_TEAM void warp_project(const WarpFactor<across>& factor, const WeirComplex*
         const WeirComplex sane = weir_iq_sane(weir_complex(value.x, value.y));
 #pragma unroll
         for (int v = 0; v < vectors; ++v) {
-          const WeirComplex weight = weights[(top + i / each) * WARP_VECTORS + v];
+          const WeirComplex weight = weights[(top + i / each) * vectors + v];
           sums[i % each][v] = strip_dot(sums[i % each][v], strip_of(weight.re, weight.im),
                                         strip_of(sane.re, sane.im));
         }

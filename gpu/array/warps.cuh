@@ -10,27 +10,54 @@
 #include "dsp/array/weights.h"
 
 bool warps_solve_weights(const WeirInstance* self, const WeightsJob* job, int items);
-bool warps_solve_stap(const WeirInstance* self, const StapJob* job, int items);
+bool warps_solve_stap(const WeirInstance* self, const StapJob* job, int problems);
 
 /// How many squares of 8 cover the largest dimension.
 enum { MOST_ACROSS = 6 };
 
+#ifndef W2
+#define W2 20
+#endif
+#ifndef W3
+#define W3 16
+#endif
 /// The warps that a processor's registers should hold.
 constexpr int warps_at_once(int across)
 {
-  return across <= 2 ? 20 : across == 3 ? 16 : across == 4 ? 12 : 8;
+  return across <= 2 ? W2 : across == 3 ? W3 : across == 4 ? 12 : 8;
 }
 
-/// Launches the kernel for a dimension, from a list of one for each size.
-template <typename Job>
-static bool launch_warps(void (*const* kernels)(Job), int n, const WeirInstance* self,
-                         const Job* job, int items, size_t shared_bytes)
+#if __CUDA_ARCH__ >= WARPS_ARCH * 10
+#define WARPS_BODY(work)                                                                           \
+  __builtin_assume(blockDim.x == WEIR_WARP && threadIdx.x < WEIR_WARP);                            \
+  WEIR_SHARED WarpFactor<across> factor;                                                           \
+  work
+#else
+#define WARPS_BODY(work)
+#endif
+
+/// Defines NAME_kernels, one for each size. Their `work` may use `call` and `factor`.
+#define WARPS_KERNELS(name, Call, work)                                                            \
+  template <int across>                                                                            \
+  static __global__ __launch_bounds__(WEIR_WARP, warps_at_once(across)) void name##_kernel(        \
+      const __grid_constant__ Call call)                                                           \
+  {                                                                                                \
+    WARPS_BODY(work);                                                                              \
+  }                                                                                                \
+  static void (*const name##_kernels[MOST_ACROSS])(Call) = {name##_kernel<1>, name##_kernel<2>,    \
+                                                            name##_kernel<3>, name##_kernel<4>,    \
+                                                            name##_kernel<5>, name##_kernel<6>};
+
+static inline bool warps_suit(const WeirInstance* self, int n)
 {
-  if (!((const CardScratch*)self->context)->by_warps || n > 8 * MOST_ACROSS) {
-    return false;
-  }
-  kernels[(n - 1) / 8]<<<items, WEIR_WARP, shared_bytes, weir_stream(self)>>>(*job);
-  return true;
+  return ((const CardScratch*)self->context)->by_warps && n <= 8 * MOST_ACROSS;
+}
+
+template <typename Call>
+static void launch_warps(void (*const* kernels)(Call), int n, const WeirInstance* self,
+                         const Call& call, int items, size_t shared_bytes)
+{
+  kernels[(n - 1) / 8]<<<items, WEIR_WARP, shared_bytes, weir_stream(self)>>>(call);
 }
 
 #endif

@@ -1,4 +1,8 @@
-// dsp/array/steps/stap.h by warps, for the adaptive power residue or no selection: see warps.cuh.
+// dsp/array/steps/stap.h by warps (warps.cuh), for the adaptive power residue or no selection.
+//
+// A first kernel solves each problem for all its steering vectors, and leaves NaN where the
+// statistic of one whose training may hold outliers would start. A second gives each of those a
+// warp of its own, since they come in crowds.
 #define ALGEBRA_ROUTINE WEIR_TEAM
 #include "gpu/array/warps.cuh"
 
@@ -6,51 +10,137 @@
 
 #include "dsp/array/steps/problem.h"
 
-/// A warp is too few lanes for more cells than this, and a processor holds too few with more bytes.
-enum { MOST_CELLS = 512, MOST_BYTES = 24 << 10 };
+/// A warp is too few lanes for more cells than the first figure. One of the second kernel's looks
+/// at that many vectors.
+enum { MOST_CELLS = 512, LOOKED_AT = 8 };
 
-/// In shared memory.
-struct StapLists {
-  int pitch;            ///< Of `scores`.
-  WeirComplex* weights; ///< [tile of vectors][row][WARP_VECTORS]
-  float* sinr;
-  int *columns, *kept; ///< The training cells, and those of them that are in the covariance.
-  float* gains;
-  float* scores; ///< [WARP_VECTORS][cell], with zeros after the last cell.
+struct StapCall {
+  StapJob job;
+  int items;     ///< Problems times vectors.
+  bool surveyed; ///< By the first kernel; if not, the second takes every vector.
 };
 
-WEIR_INLINE StapLists stap_lists(const Stap* d, int side, WeirLayout* layout)
+/// In shared memory, for one vector or a tile of them.
+struct StapLists {
+  int pitch;            ///< Of `scores`.
+  WeirComplex* weights; ///< [row][vector]
+  float* sinr;
+  float* scores; ///< [vector][cell], with zeros after a tile's last cell.
+  int* columns;  ///< The training cells, ...
+  int* kept;     ///< ... and for one vector those that are in the covariance.
+  float* gains;
+};
+
+WEIR_INLINE StapLists stap_lists(const Stap* d, int vectors, WeirLayout* layout)
 {
-  const int vectors = algebra_round(stap_vectors(d), WARP_VECTORS);
-  const int choices = d->selection == STAP_APR ? d->training : 0;
   StapLists s;
-  s.pitch = choices ? algebra_round(choices, WEIR_WARP) + WEIR_WARP / 2 : 0;
-  s.weights = WEIR_TAKE(layout, WeirComplex, vectors * side);
+  s.pitch = algebra_round(d->training, WEIR_WARP) + WEIR_WARP / 2;
+  s.weights = WEIR_TAKE(layout, WeirComplex, vectors * SQUARE * MOST_ACROSS);
   s.sinr = WEIR_TAKE(layout, float, vectors);
+  s.scores = WEIR_TAKE(layout, float, vectors* s.pitch);
   s.columns = WEIR_TAKE(layout, int, d->training);
-  s.kept = WEIR_TAKE(layout, int, choices);
-  s.gains = WEIR_TAKE(layout, float, choices);
-  s.scores = WEIR_TAKE(layout, float, WARP_VECTORS* s.pitch);
+  s.kept = WEIR_TAKE(layout, int, vectors == 1 ? d->training : 0);
+  s.gains = WEIR_TAKE(layout, float, vectors == 1 ? d->training : 0);
   return s;
 }
 
 #if __CUDA_ARCH__ >= WARPS_ARCH * 10
 
-template <int across> WEIR_TEAM WarpFactor<across>& shared_factor()
+WEIR_TEAM StapProblem problem_at(const StapJob* job, int index)
 {
-  WEIR_SHARED WarpFactor<across> factor;
-  return factor;
+  return stap_problem(job, index / stap_groups(&job->design), index % stap_groups(&job->design));
 }
 
-/// Apart from its callers, so that the instruction cache holds one copy.
-template <int across>
-static __device__ __noinline__ void factor_cells(int n, const WeirComplex* cube, const int* columns,
-                                                 int count, float loading)
+/// Where a problem's results for a vector start.
+WEIR_TEAM float* results_of(const StapJob* job, const StapProblem& p, int vector)
 {
-  __builtin_assume(threadIdx.x < WEIR_WARP && __isShared(columns));
-  warp_factor(
-      shared_factor<across>(), n, cube, [=](int k) { return columns[k]; }, count, loading);
+  const int floats = job->design.detector == STAP_OUTPUT ? 2 : 1;
+  return (float*)job->statistic + floats * (stap_row(&job->design, &p, vector) + p.first_cell);
 }
+
+/// One problem, and work on so many of its steering vectors at a time.
+template <int across, int vectors> struct StapWarp {
+  const StapJob* job;
+  WarpFactor<across>& factor;
+  StapProblem p;
+  StapLists s;
+  int n, count, tested;
+
+  __device__ __forceinline__ StapWarp(const StapJob* given, WarpFactor<across>& space, int index)
+      : job(given), factor(space), p(problem_at(given, index))
+  {
+    const Stap* const d = &job->design;
+    WeirLayout layout = {(char*)team_memory, 0};
+    s = stap_lists(d, vectors, &layout);
+    __builtin_assume(__isShared(s.weights) && __isShared(s.sinr) && __isShared(s.scores) &&
+                     __isShared(s.columns) && __isShared(s.kept) && __isShared(s.gains));
+    n = d->shape.channels * d->taps;
+    tested = min(d->stride, d->shape.cells - p.first_cell);
+    count = stap_list_training(job, &p, s.columns);
+    WEIR_EACH (i, SQUARE * across) {
+      factor.rows[i] = stap_element(d, p.slice, i < n ? i : 0);
+    }
+  }
+
+  __device__ __forceinline__ void train(const int* columns, int kept) const
+  {
+    warp_factor(factor, n, job->cube, [=](int k) { return columns[k]; }, kept, p.loading);
+  }
+
+  __device__ __forceinline__ void solve(int first, int solved) const
+  {
+    warp_weights<vectors>(factor, n, p.steering + first * n, solved,
+                          [&](int v, int i, WeirComplex weight, float sinr) {
+                            s.weights[i * vectors + v] = weight;
+                            if (i == 0) {
+                              s.sinr[v] = sinr;
+                            }
+                          });
+  }
+
+  __device__ __forceinline__ void score() const
+  {
+    warp_project<vectors, 2>(
+        factor, s.weights, job->cube, [&](int k) { return s.columns[k]; }, count,
+        [&](int v, int k, WeirComplex output) { s.scores[v * s.pitch + k] = weir_norm(output); });
+  }
+
+  /// A block's tested cells are usually the ones that were `scored`.
+  __device__ __forceinline__ void test(int first, int solved, bool scored) const
+  {
+    float* const results = results_of(job, p, first);
+    const ptrdiff_t apart = results_of(job, p, first + 1) - results;
+    const bool amf = job->design.detector == STAP_AMF;
+    const auto write_amf = [&](int v, int k, float power) {
+      results[v * apart + k] = weir_clamp(s.sinr[v] * power, 0, 1e30F);
+    };
+    if (scored && amf && count == tested && s.columns[0] == p.first_cell &&
+        s.columns[count - 1] == p.first_cell + count - 1) {
+      for (int v = 0; v < solved; ++v) {
+        WEIR_EACH (k, count) {
+          write_amf(v, k, s.scores[v * s.pitch + k]);
+        }
+      }
+    } else {
+      warp_project<vectors, 1>(
+          factor, s.weights, job->cube + p.first_cell, [](int k) { return k; }, tested,
+          [&](int v, int k, WeirComplex output) {
+            if (v < solved && amf) {
+              write_amf(v, k, weir_norm(output));
+            } else if (v < solved) {
+              ((WeirComplex*)(results + v * apart))[k] = weir_iq_sane(output);
+            }
+          });
+    }
+    __syncwarp();
+  }
+
+  __device__ __forceinline__ void tally() const
+  {
+    algebra_tally(&job->state->adaptation.covariances, 1);
+    algebra_tally(&job->state->adaptation.offered, stap_vectors(&job->design) * count);
+  }
+};
 
 /// Sums a function of each of a vector's scores. Four lanes share a vector.
 template <typename Term> WEIR_TEAM float sum_scores(const StapLists& s, int count, Term term)
@@ -66,9 +156,8 @@ template <typename Term> WEIR_TEAM float sum_scores(const StapLists& s, int coun
   return sum + __shfl_xor_sync(WEIR_ALL_LANES, sum, 2);
 }
 
-/// Four bits for each of a tile's vectors, clear if `residue_limit` is sure to leave its training
-/// whole. That follows from a lower bound on the median, which is at most twice the mean.
-WEIR_TEAM unsigned find_suspects(const Stap* d, const StapLists& s, int count)
+/// False if `residue_limit` is sure to leave the training of the lane's vector whole. That follows from a lower bound on the median, which is at most twice the mean.
+WEIR_TEAM bool is_suspect(const Stap* d, const StapLists& s, int count)
 {
   float median = 0;
   float step = sum_scores(s, count, [](float score) { return score; }) / (float)count;
@@ -81,8 +170,33 @@ WEIR_TEAM unsigned find_suspects(const Stap* d, const StapLists& s, int count)
   const float usual = median / RESIDUE_MEDIAN;
   const float limit = d->outlier * usual;
   const float excess = sum_scores(s, count, [=](float score) { return score > limit ? score : 0; });
-  return __ballot_sync(WEIR_ALL_LANES,
-                       !(d->outlier > 0 && excess <= usual * residue_allowance(d, count)));
+  return !(excess <= usual * residue_allowance(d, count));
+}
+
+template <int across> WEIR_TEAM void survey(const StapJob* job, WarpFactor<across>& factor)
+{
+  const Stap* const d = &job->design;
+  const bool selects = d->selection == STAP_APR;
+  const StapWarp<across, WARP_VECTORS> w(job, factor, (int)blockIdx.x);
+  WEIR_EACH (i, WARP_VECTORS * w.s.pitch / 4) {
+    ((float4*)w.s.scores)[i] = make_float4(0, 0, 0, 0);
+  }
+  w.tally();
+  w.train(w.s.columns, w.count);
+#pragma unroll 1
+  for (int first = 0; first < stap_vectors(d); first += WARP_VECTORS) {
+    const int solved = min(stap_vectors(d) - first, (int)WARP_VECTORS);
+    w.solve(first, solved);
+    if (selects) {
+      w.score();
+    }
+    w.test(first, solved, selects);
+    const int own = threadIdx.x / 4;
+    if (selects && is_suspect(d, w.s, w.count) && own < solved && threadIdx.x % 4 == 0) {
+      *results_of(job, w.p, first + own) = NAN;
+    }
+    __syncwarp();
+  }
 }
 
 WEIR_TEAM void list_kept(const StapLists& s, int count)
@@ -98,151 +212,87 @@ WEIR_TEAM void list_kept(const StapLists& s, int count)
   }
 }
 
-/// One problem. Its methods that take a number of `vectors` work on so many from `first` on.
-template <int across> struct StapWarp {
-  const StapJob* job;
-  StapProblem p;
-  StapLists s;
-  int n, count;
-
-  __device__ __forceinline__ WeirComplex* weights(int vector) const
-  {
-    return s.weights + vector / WARP_VECTORS * WARP_VECTORS * SQUARE * across +
-           vector % WARP_VECTORS;
-  }
-
-  template <int vectors> __device__ __forceinline__ void solve(int first) const
-  {
-    warp_weights<vectors>(shared_factor<across>(), n, p.steering + first * n,
-                          stap_vectors(&job->design) - first,
-                          [&](int v, int i, WeirComplex weight, float sinr) {
-                            weights(first)[i * WARP_VECTORS + v] = weight;
-                            if (i == 0) {
-                              s.sinr[first + v] = sinr;
-                            }
-                          });
-  }
-
-  template <int vectors> __device__ __forceinline__ void score(int first) const
-  {
-    warp_project<vectors, vectors == 1 ? 1 : 2>(
-        shared_factor<across>(), weights(first), job->cube, [&](int k) { return s.columns[k]; },
-        count, [&](int v, int k, WeirComplex output) {
-          s.scores[(first % WARP_VECTORS + v) * s.pitch + k] = weir_norm(output);
-        });
-  }
-
-  template <int vectors> __device__ __forceinline__ void test(int first) const
-  {
-    const Stap* const d = &job->design;
-    const ptrdiff_t start = stap_row(d, &p, first) + p.first_cell;
-    const ptrdiff_t apart = stap_row(d, &p, 1) - stap_row(d, &p, 0);
-    warp_project<vectors, 1>(
-        shared_factor<across>(), weights(first), job->cube + p.first_cell, [](int k) { return k; },
-        min(d->stride, d->shape.cells - p.first_cell), [&](int v, int k, WeirComplex output) {
-          if (first + v >= stap_vectors(d)) {
-            return;
-          }
-          if (d->detector == STAP_OUTPUT) {
-            ((WeirComplex*)job->statistic)[start + v * apart + k] = weir_iq_sane(output);
-          } else {
-            ((float*)job->statistic)[start + v * apart + k] =
-                weir_clamp(s.sinr[first + v] * weir_norm(output), 0, 1e30F);
-          }
-        });
-  }
-
-  /// As `stap_refine`. Returns how many covariances that took.
-  __device__ __forceinline__ int refine(int vector, bool scored) const
-  {
-    const float* const scores = s.scores + vector % WARP_VECTORS * s.pitch;
-    WEIR_EACH (k, count) {
-      s.gains[k] = 1;
-    }
-    int pass = 0;
-#pragma unroll 1
-    for (; pass < APR_PASSES; ++pass) {
-      if (pass || !scored) {
-        score<1>(vector);
-      }
-      const float limit = residue_limit(&job->design, scores, count, pass == 0);
-      const int kept = limit == INFINITY ? 0 : stap_choose(scores, limit, s.gains, count);
-      if (!kept) {
-        break;
-      }
-      list_kept(s, count);
-      factor_cells<across>(n, job->cube, s.kept, kept, p.loading);
-      solve<1>(vector);
-    }
-    if (pass) {
-      stap_note_dropped(job, &p, s.columns, s.gains, count, vector, 1);
-    }
-    return pass;
-  }
-};
-
-template <int across> WEIR_TEAM void stap_by_warp(const StapJob* job, int item)
-{
-  const Stap* const d = &job->design;
-  const int vectors = stap_vectors(d);
-  const bool alone = vectors == 1;
-  WeirLayout layout = {(char*)team_memory, 0};
-  StapWarp<across> w = {job, stap_problem(job, item / stap_groups(d), item % stap_groups(d)),
-                        stap_lists(d, SQUARE * across, &layout), d->shape.channels * d->taps};
-  __builtin_assume(__isShared(w.s.weights) && __isShared(w.s.sinr) && __isShared(w.s.columns) &&
-                   __isShared(w.s.kept) && __isShared(w.s.gains) && __isShared(w.s.scores));
-  WEIR_EACH (i, SQUARE * across) {
-    shared_factor<across>().rows[i] = stap_element(d, w.p.slice, i < w.n ? i : 0);
-  }
-  w.count = stap_list_training(job, &w.p, w.s.columns);
-  WEIR_EACH (i, alone ? 0 : WARP_VECTORS * w.s.pitch / 4) {
-    ((float4*)w.s.scores)[i] = make_float4(0, 0, 0, 0);
-  }
-  factor_cells<across>(w.n, job->cube, w.s.columns, w.count, w.p.loading);
-#pragma unroll 1
-  for (int first = 0; first < vectors; first += WARP_VECTORS) {
-    alone ? w.template solve<1>(first) : w.template solve<WARP_VECTORS>(first);
-  }
-  int covariances = 1;
-#pragma unroll 1
-  for (int first = 0; first < vectors; first += WARP_VECTORS) {
-    unsigned suspects = d->selection == STAP_APR;
-    if (suspects && !alone) {
-      w.template score<WARP_VECTORS>(first);
-      suspects = find_suspects(d, w.s, w.count);
-    }
-#pragma unroll 1
-    for (int v = first; suspects && v < vectors; ++v, suspects >>= 4) {
-      covariances += suspects & 1 ? w.refine(v, !alone) : 0;
-    }
-    alone ? w.template test<1>(first) : w.template test<WARP_VECTORS>(first);
-  }
-  algebra_tally(&job->state->adaptation.covariances, covariances);
-  algebra_tally(&job->state->adaptation.offered, vectors * w.count);
-}
-
-#endif
-
+/// As `stap_train` and `stap_refine`, for one vector.
 template <int across>
-static __global__ __launch_bounds__(WEIR_WARP, warps_at_once(across < 3 ? 3 : across)) void
-stap_kernel(const __grid_constant__ StapJob job)
+WEIR_TEAM void refine(const StapCall& call, WarpFactor<across>& factor, int item)
 {
-#if __CUDA_ARCH__ >= WARPS_ARCH * 10
-  __builtin_assume(blockDim.x == WEIR_WARP && threadIdx.x < WEIR_WARP);
-  stap_by_warp<across>(&job, (int)blockIdx.x);
-#endif
+  const StapJob* const job = &call.job;
+  const Stap* const d = &job->design;
+  const int vector = item % stap_vectors(d);
+  const StapWarp<across, 1> w(job, factor, item / stap_vectors(d));
+  WEIR_EACH (k, w.count) {
+    w.s.gains[k] = 1;
+  }
+  const int passes = d->selection == STAP_APR ? APR_PASSES : 0;
+  int pass = 0;
+#pragma unroll 1
+  for (int kept = w.count;; ++pass) {
+    list_kept(w.s, w.count);
+    w.train(w.s.kept, kept);
+    w.solve(vector, 1);
+    if (pass == passes) {
+      break;
+    }
+    w.score();
+    const float limit = residue_limit(d, w.s.scores, w.count, pass == 0);
+    if (limit == INFINITY || !(kept = stap_choose(w.s.scores, limit, w.s.gains, w.count))) {
+      break;
+    }
+  }
+  w.test(vector, 1, pass < passes);
+  if (pass) {
+    stap_note_dropped(job, &w.p, w.s.columns, w.s.gains, w.count, vector, 1);
+    algebra_tally(&job->state->adaptation.covariances, pass);
+  }
+  if (!call.surveyed && vector == 0) {
+    w.tally();
+  }
 }
 
-bool warps_solve_stap(const WeirInstance* self, const StapJob* job, int items)
+template <int across> WEIR_TEAM void refine_some(const StapCall& call, WarpFactor<across>& factor)
 {
-  static void (*const kernels[MOST_ACROSS])(StapJob) = {stap_kernel<1>, stap_kernel<2>,
-                                                        stap_kernel<3>, stap_kernel<4>,
-                                                        stap_kernel<5>, stap_kernel<6>};
+  const int vectors = stap_vectors(&call.job.design);
+  const int own = blockIdx.x + threadIdx.x % LOOKED_AT * gridDim.x;
+  const bool due =
+      call.surveyed
+          ? threadIdx.x < LOOKED_AT && own < call.items &&
+                isnan(*results_of(&call.job, problem_at(&call.job, own / vectors), own % vectors))
+          : WEIR_TEAM_LEADER;
+  for (unsigned left = __ballot_sync(WEIR_ALL_LANES, due); left; left &= left - 1) {
+    refine(call, factor, blockIdx.x + (__ffs(left) - 1) * gridDim.x);
+    __syncwarp();
+  }
+}
+
+#endif
+
+WARPS_KERNELS(survey, StapCall, survey(&call.job, factor))
+WARPS_KERNELS(refine, StapCall, refine_some(call, factor))
+
+static size_t list_bytes(const Stap* d, int vectors)
+{
+  WeirLayout layout = {NULL, 0};
+  stap_lists(d, vectors, &layout);
+  return layout.used;
+}
+
+bool warps_solve_stap(const WeirInstance* self, const StapJob* job, int problems)
+{
   const Stap* const d = &job->design;
   const int n = d->shape.channels * d->taps;
-  WeirLayout layout = {NULL, 0};
-  stap_lists(d, algebra_round(n, SQUARE), &layout);
-  return (d->selection == STAP_APR || d->selection == STAP_NONE) && d->detector != STAP_ACE &&
-         WEIR_MAX(d->training, d->stride) <= MOST_CELLS && layout.used <= MOST_BYTES &&
-         launch_warps(kernels, n, self, job, items, layout.used);
+  const bool selects = d->selection == STAP_APR;
+  if (!warps_suit(self, n) || !(selects || d->selection == STAP_NONE) || d->detector == STAP_ACE ||
+      WEIR_MAX(d->training, d->stride) > MOST_CELLS) {
+    return false;
+  }
+  const StapCall call = {*job, problems * stap_vectors(d),
+                         stap_vectors(d) > 1 && !(selects && d->outlier == 0)};
+  if (call.surveyed) {
+    launch_warps(survey_kernels, n, self, call, problems, list_bytes(d, WARP_VECTORS));
+  }
+  if (!call.surveyed || selects) {
+    launch_warps(refine_kernels, n, self, call,
+                 (int)weir_ceil_div(call.items, call.surveyed ? LOOKED_AT : 1), list_bytes(d, 1));
+  }
+  return true;
 }

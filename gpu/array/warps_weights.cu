@@ -3,13 +3,10 @@
 
 #include "gpu/array/warp_weights.cuh"
 
-template <int across>
-static __global__ __launch_bounds__(WEIR_WARP, warps_at_once(across)) void weights_kernel(
-    const __grid_constant__ WeightsJob job)
-{
 #if __CUDA_ARCH__ >= WARPS_ARCH * 10
-  __builtin_assume(blockDim.x == WEIR_WARP && threadIdx.x < WEIR_WARP);
-  WEIR_SHARED WarpFactor<across> factor;
+
+template <int across> WEIR_TEAM void solve(const WeightsJob& job, WarpFactor<across>& factor)
+{
   const Weights& d = job.design;
   WEIR_EACH (i, SQUARE * across) {
     factor.rows[i] = i < d.channels ? i * (int)job.in.stride : 0;
@@ -32,13 +29,17 @@ static __global__ __launch_bounds__(WEIR_WARP, warps_at_once(across)) void weigh
       warp_weights<WARP_VECTORS>(factor, d.channels, steering, d.looks - first, keep);
     }
   }
-#endif
 }
+
+#endif
+
+WARPS_KERNELS(weights, WeightsJob, solve(call, factor))
 
 bool warps_solve_weights(const WeirInstance* self, const WeightsJob* job, int items)
 {
-  static void (*const kernels[MOST_ACROSS])(WeightsJob) = {weights_kernel<1>, weights_kernel<2>,
-                                                           weights_kernel<3>, weights_kernel<4>,
-                                                           weights_kernel<5>, weights_kernel<6>};
-  return launch_warps(kernels, job->design.channels, self, job, items, 0);
+  if (!warps_suit(self, job->design.channels)) {
+    return false;
+  }
+  launch_warps(weights_kernels, job->design.channels, self, *job, items, 0);
+  return true;
 }

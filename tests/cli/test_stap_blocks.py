@@ -160,7 +160,7 @@ def test_default_selection_for_each_vector(device, channels, pulses, bins):
     count = 4 * channels * pulses + 41
     cube = clutter(6, channels, pulses, count, 15)
     for cell in range(3, count, 14):
-        cube = with_target(cube, cell, 0.25, 0, cell % 10)
+        cube = with_target(cube, cell, 0.25, 0, 10 + cell % 10)
     snapshots = saved(cube).reshape(-1, count)
     flags = ("--window", "block", "--training", count, "--method", "smi", "--bins", bins)
     result = stap("cube.npy", device, *LOADED, *flags, "--spatial", "0.25,-0.1", "--dropped", "on")
@@ -273,7 +273,7 @@ def test_batched_weights(device, channels):
 @pytest.mark.parametrize("count", [5, 40])
 def test_batched_weights_of_singular_problems(device, count):
     """One channel is dead, one repeats another, and a sample is damaged."""
-    samples = gaussian(np.random.default_rng(9), 10, count)
+    samples = gaussian(np.random.default_rng(9), 10, 40)
     samples[2] = 0
     samples[7] = samples[4]
     samples[0, 1] = np.nan
@@ -282,7 +282,7 @@ def test_batched_weights_of_singular_problems(device, count):
     weights = through("iq, files: iq.npy", block, device=device)[0, 0]
     assert weights[2] == 0
     assert weights.conj() @ tone(0.1, 10) == pytest.approx(1, abs=1e-3)
-    assert abs(weights.conj() @ np.nan_to_num(samples)).max() < 1e-3
+    assert abs(weights.conj() @ np.nan_to_num(samples[:, :count])).max() < 1e-3
 
 
 @pytest.mark.parametrize("kind", ["os", "ca"])

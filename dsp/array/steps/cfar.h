@@ -171,18 +171,20 @@ WEIR_TEAM void cfar_place(const CfarJob* job, const WeirDetection* target, int r
   }
 }
 
-/// One team puts each target where its rank says, so the order in which they were found is lost.
+enum { CFAR_RANKERS = 64 };
+
+/// The items share out the targets, and put each where its rank says, so the order in which they
+/// were found is lost.
 WEIR_TEAM void cfar_list(const CfarJob* job, int item)
 {
-  (void)item;
   const Cfar* const d = &job->design;
   const CfarTarget* const targets = job->work.targets;
   const uint32_t first_event = job->events->count;
   const int count = *job->work.n_targets;
-  weir_team_sync();
-  WEIR_EACH (t, count) {
-    const CfarTarget own = targets[t];
+  WEIR_EACH (t, (count + CFAR_RANKERS - 1 - item) / CFAR_RANKERS) {
+    const CfarTarget own = targets[t * CFAR_RANKERS + item];
     int rank = 0;
+    WEIR_AHEAD
     for (int u = 0; u < count; ++u) {
       rank +=
           (targets[u].snr > own.snr) | ((targets[u].snr == own.snr) & (targets[u].peak < own.peak));
@@ -191,12 +193,21 @@ WEIR_TEAM void cfar_list(const CfarJob* job, int item)
       cfar_place(job, &job->work.peaks[own.peak], rank, first_event);
     }
   }
+}
+
+/// One team clears the rest of the list, and keeps the counts.
+WEIR_TEAM void cfar_close(const CfarJob* job, int item)
+{
+  (void)item;
+  const Cfar* const d = &job->design;
+  const int count = *job->work.n_targets;
   const int kept = WEIR_MIN(count, d->most);
+  weir_team_sync();
   WEIR_EACH (i, (d->most - kept) * (int)(sizeof(WeirDetection) / sizeof(float))) {
     ((float*)(job->out + kept))[i] = 0;
   }
   if (WEIR_TEAM_LEADER) {
-    job->events->count = WEIR_MIN(first_event + (uint32_t)kept, (uint32_t)WEIR_MAX_EVENTS);
+    job->events->count = WEIR_MIN(job->events->count + (uint32_t)kept, (uint32_t)WEIR_MAX_EVENTS);
     job->state->detections += (unsigned)kept;
     job->state->lost += (unsigned)(count - kept);
     ++job->state->cpis;
@@ -207,7 +218,8 @@ WEIR_TEAM void cfar_list(const CfarJob* job, int item)
 WEIR_LIGHT_STEP(cfar_mark, CfarJob, 256)
 WEIR_LIGHT_STEP(cfar_resolve, CfarJob, 256)
 WEIR_LIGHT_STEP(cfar_merge, CfarJob, 96)
-WEIR_LIGHT_STEP(cfar_list, CfarJob, 1024)
+WEIR_LIGHT_STEP(cfar_list, CfarJob, 128)
+WEIR_LIGHT_STEP(cfar_close, CfarJob, 1024)
 
 static void cfar_process(WeirInstance* self, const WeirFrame* in, WeirFrame* out)
 {
@@ -229,7 +241,8 @@ static void cfar_process(WeirInstance* self, const WeirFrame* in, WeirFrame* out
     WEIR_LAUNCH(cfar_mark, self, &job, cfar_chunks(d));
     WEIR_LAUNCH(cfar_resolve, self, &job, d->cells);
     WEIR_LAUNCH(cfar_merge, self, &job, d->cells);
-    WEIR_LAUNCH(cfar_list, self, &job, 1);
+    WEIR_LAUNCH(cfar_list, self, &job, CFAR_RANKERS);
+    WEIR_LAUNCH(cfar_close, self, &job, 1);
   }
 }
 
