@@ -9,7 +9,6 @@
 #include "dsp/array/guard.h"
 #include "dsp/array/looks.h"
 
-#include <stdio.h> // TEMP
 #include <stdlib.h>
 
 enum { PFA, CFAR, REFERENCES, GUARD, CLUSTER, MAX_DETECTIONS };
@@ -33,20 +32,24 @@ const WeirParam weir_cfar_params[] = {
     {0},
 };
 
-/// The band ends about where detections begin, so that targets are not taken for a long tail.
+/// The band ends about where detections begin, so that targets are not taken for a long tail. The
+/// rarer false alarms are to be, the more an error in its count matters.
 static void tabulate_tails(Cfar* d, double pfa)
 {
-  static const double longest = 0.5;
+  static const double longest = 0.4;
   const int n = d->references;
+  const double far = fmin(fmax(pfa, 1e-6), 1e-3);
+  const double decades = log10(far / 1e-6);
   CfarTails* const tails = &d->tails;
-  sscanf(getenv("KN") ? getenv("KN") : "0 1 1", "%f %f %f", &tails->k0, &tails->k1,
-         &tails->k2); // TEMP
-  tails->low = (float)weir_tail_threshold(0, n, d->rank, 0.02);
-  tails->high = (float)weir_tail_threshold(0, n, d->rank, 1e-5);
+  tails->low = (float)weir_tail_threshold(0, n, d->rank, 2 * sqrt(far));
+  tails->high = (float)weir_tail_threshold(0, n, d->rank, fmax(far, 1e-5));
+  tails->doubt = (float)(0.4 + 0.6 * decades);
+  tails->caution = (float)fmax(1 - 0.4 * decades, 0);
   for (int i = 0; i < CFAR_TAILS; ++i) {
     const double xi = d->tail.least + fmax(longest - d->tail.least, 0) * i / (CFAR_TAILS - 1);
-    tails->shares[i] = (float)(weir_tail_chance(xi / d->tail.kept, n, d->rank, tails->low) -
-                               weir_tail_chance(xi / d->tail.kept, n, d->rank, tails->high));
+    const double measured = xi + fmax(xi - fmaxf(d->tail.knee, d->tail.least), 0);
+    tails->shares[i] = (float)(weir_tail_chance(measured, n, d->rank, tails->low) -
+                               weir_tail_chance(measured, n, d->rank, tails->high));
     tails->thresholds[i] = (float)weir_tail_threshold(xi, n, d->ordered ? d->rank : 0, pfa);
   }
 }

@@ -165,7 +165,7 @@ static WeirStatus configure(WeirSetup* setup, WeirError* error)
                                    (d->selection < STAP_TYLER ? d->keep : d->training) < n);
 
   if (d->detector == STAP_ACE) {
-    design->facts.tail = (WeirTail){WEIR_TAIL_SHARE, 1, 1 / (float)WEIR_MAX(n - 1, 1), 1};
+    design->facts.tail = (WeirTail){WEIR_TAIL_SHARE, 1, 1 / (float)WEIR_MAX(n - 1, 1), 0.22F};
   }
   weir_looks_describe(&design->looks, &design->facts.array, &setup->out);
   weir_cube_set_doppler(&setup->out, (size_t)d->bins);
