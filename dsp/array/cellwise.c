@@ -159,7 +159,8 @@ static WeirStatus configure(WeirSetup* setup, WeirError* error)
     // What leaks also cancels itself, so the tail is shorter far out.
     design->facts.tail = (WeirTail){WEIR_TAIL_SHARE, (float)d->positions, 0, 0};
   } else if (d->method != CELLWISE_NEIGHBOURS) {
-    design->facts.tail = (WeirTail){WEIR_TAIL_LOGARITHM, (float)d->positions, 0, d->method == CELLWISE_MLED ? 0.22F : 0.15F};
+    design->facts.tail = (WeirTail){WEIR_TAIL_LOGARITHM, (float)d->positions, 0,
+                                    d->method == CELLWISE_MLED ? 0.22F : 0.15F};
   }
   weir_looks_describe(&design->looks, &design->facts.array, &setup->out);
   weir_cube_set_doppler(&setup->out, (size_t)d->bins);

@@ -23,8 +23,8 @@ typedef struct {
   float low, high;              ///< The band that is counted, over the ordered reference.
   float shares[CFAR_TAILS];     ///< How many of the values fall in it.
   float thresholds[CFAR_TAILS]; ///< As Cfar's.
-  float doubt; ///< Standard deviations that are taken off a chunk's own count.
-  float caution; ///< From 0 to 1: see gauge.h.
+  float doubt;                  ///< Standard deviations that are taken off a chunk's own count.
+  float caution;                ///< From 0 to 1: see gauge.h.
 } CfarTails;
 
 /// The design.

@@ -24,7 +24,7 @@ typedef struct {
   WeirTailForm form;
   float scale;
   float least; ///< ξ is no lower than this.
-  float knee;  ///< Of any measured ξ over this, only half holds far out. Fitted to simulated scenes.
+  float knee; ///< Of any measured ξ over this, only half holds far out. Fitted to simulated scenes.
 } WeirTail;
 
 /// What a statistic's `about` points to.

@@ -118,7 +118,7 @@ static inline WeirStatus card_scratch_create(WeirInstance* self, const WeirTeam*
   cudaFuncAttributes kernel = {};
   cudaFuncGetAttributes(&kernel, teams_kernel);
   scratch->tensor_cores = TENSOR_ARCH(kernel.ptxVersion);
-  scratch->by_warps = kernel.ptxVersion >= WARPS_ARCH && slowness <= 4 && !getenv("NO_WARPS"); // TEMP
+  scratch->by_warps = kernel.ptxVersion >= WARPS_ARCH && slowness <= 4;
   scratch->most_shared = (size_t)shared - kernel.sharedSizeBytes;
   cudaFuncSetAttribute(teams_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                        (int)scratch->most_shared);
@@ -176,8 +176,8 @@ enum { FIRST_STEP = __COUNTER__ + 1, MOST_STEPS = 12 };
   enum { step##_number = __COUNTER__ - FIRST_STEP };                                               \
   static_assert((int)step##_number < (int)MOST_STEPS, "too many steps");                           \
   template <>                                                                                      \
-  __device__ __forceinline__ void run_step<step##_number>(const void* job, int item,                   \
-                                                      WeirLayout* scratch)                         \
+  __device__ __forceinline__ void run_step<step##_number>(const void* job, int item,               \
+                                                          WeirLayout* scratch)                     \
   {                                                                                                \
     step((const Job*)job, item, scratch);                                                          \
   }

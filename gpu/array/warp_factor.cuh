@@ -16,8 +16,8 @@ enum { SQUARE = 8, PANEL = 4 };
 /// In shared memory, for a dimension of up to `across` squares.
 template <int across> struct WarpFactor {
   enum { SIDE = SQUARE * across };
-  int rows[SIDE];      ///< As Algebra's.
-  float inverse[SIDE]; ///< 1 / D, or 0 for an element that gets no weight.
+  int rows[SIDE];                    ///< As Algebra's.
+  float inverse[SIDE];               ///< 1 / D, or 0 for an element that gets no weight.
   WeirComplex lower[SIDE][SIDE + 1]; ///< U, as [column][row]; only what is under the diagonal.
 };
 
@@ -79,7 +79,9 @@ WEIR_TEAM const WeirComplex* opaque(const WeirComplex* pointer)
 WEIR_TEAM WeirComplex read_ahead(const WeirComplex* at)
 {
   WeirComplex value;
-  asm volatile("ld.global.L2::128B.v2.f32 {%0,%1}, [%2];" : "=f"(value.re), "=f"(value.im) : "l"(at));
+  asm volatile("ld.global.L2::128B.v2.f32 {%0,%1}, [%2];"
+               : "=f"(value.re), "=f"(value.im)
+               : "l"(at));
   return value;
 }
 
@@ -106,7 +108,8 @@ WEIR_TEAM void warp_sum(Square (*sums)[across], const int* rows, int n, const We
   }
   const bool pads = SQUARE * (across - 1) + panel_row() >= n;
   const auto fetch = [&](WeirComplex* panel, int first) {
-    const WeirComplex* const snapshot = opaque(base + column(min(first + panel_column(), count - 1)));
+    const WeirComplex* const snapshot =
+        opaque(base + column(min(first + panel_column(), count - 1)));
 #pragma unroll
     for (int r = 0; r < across; ++r) {
       panel[r] = read_ahead(snapshot + own[r]);
@@ -124,7 +127,8 @@ WEIR_TEAM void warp_sum(Square (*sums)[across], const int* rows, int n, const We
       double2 x[across];
 #pragma unroll
       for (int r = 0; r < across; ++r) {
-        x[r] = widened(coming[p][r], first + PANEL * p + panel_column() < count && !(r == across - 1 && pads));
+        x[r] = widened(coming[p][r],
+                       first + PANEL * p + panel_column() < count && !(r == across - 1 && pads));
       }
       fetch(coming[p], first + PANEL * (p + ahead));
       __syncwarp(); // Or the compiler puts the loads off.

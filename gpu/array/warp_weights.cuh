@@ -36,8 +36,8 @@ WEIR_TEAM void warp_substitute(const WarpFactor<across>& factor, int n,
 #pragma unroll
       for (int turn = down ? top : 0; turn < (down ? turns : top + 1); ++turn) {
         const int i = side % lanes ? min(lanes * turn + own, side - 1) : lanes * turn + own;
-        const Strip less = strip_sub(x.at[turn], known,
-                                     down ? factor.lower[j][i] : weir_conj(factor.lower[i][j]));
+        const Strip less =
+            strip_sub(x.at[turn], known, down ? factor.lower[j][i] : weir_conj(factor.lower[i][j]));
         if (turn != top || (down ? own > lane : own < lane)) {
           x.at[turn] = less;
         }

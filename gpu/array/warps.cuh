@@ -15,16 +15,10 @@ bool warps_solve_stap(const WeirInstance* self, const StapJob* job, int problems
 /// How many squares of 8 cover the largest dimension.
 enum { MOST_ACROSS = 6 };
 
-#ifndef W2
-#define W2 20
-#endif
-#ifndef W3
-#define W3 16
-#endif
 /// The warps that a processor's registers should hold.
 constexpr int warps_at_once(int across)
 {
-  return across <= 2 ? W2 : across == 3 ? W3 : across == 4 ? 12 : 8;
+  return across <= 2 ? 20 : across == 3 ? 16 : across == 4 ? 12 : 8;
 }
 
 #if __CUDA_ARCH__ >= WARPS_ARCH * 10

@@ -12,7 +12,7 @@
 
 /// A warp is too few lanes for more cells than the first figure. One of the second kernel's looks
 /// at that many vectors.
-enum { MOST_CELLS = 512, LOOKED_AT = 8 };
+enum { MOST_CELLS = 512, LOOKED_AT = 4 };
 
 struct StapCall {
   StapJob job;
@@ -84,7 +84,8 @@ template <int across, int vectors> struct StapWarp {
 
   __device__ __forceinline__ void train(const int* columns, int kept) const
   {
-    warp_factor(factor, n, job->cube, [=](int k) { return columns[k]; }, kept, p.loading);
+    warp_factor(
+        factor, n, job->cube, [=](int k) { return columns[k]; }, kept, p.loading);
   }
 
   __device__ __forceinline__ void solve(int first, int solved) const
@@ -156,7 +157,8 @@ template <typename Term> WEIR_TEAM float sum_scores(const StapLists& s, int coun
   return sum + __shfl_xor_sync(WEIR_ALL_LANES, sum, 2);
 }
 
-/// False if `residue_limit` is sure to leave the training of the lane's vector whole. That follows from a lower bound on the median, which is at most twice the mean.
+/// False if `residue_limit` is sure to leave the training of the lane's vector whole. That follows
+/// from a lower bound on the median, which is at most twice the mean.
 WEIR_TEAM bool is_suspect(const Stap* d, const StapLists& s, int count)
 {
   float median = 0;

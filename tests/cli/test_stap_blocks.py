@@ -302,3 +302,13 @@ def test_cfar_threshold(device, kind):
     assert list(found.values()) == pytest.approx(
         np.sort(10 * np.log10(snr[snr > factor]))[::-1], abs=0.01
     )
+
+
+def test_a_crowded_cell_keeps_its_strongest(device):
+    """Thousands of each range cell's values pass."""
+    cube = gaussian(np.random.default_rng(3), 8, 128, 40)
+    flags = ("--taps", 1, "--selection", "none", "--pfa", 0.5, "--cluster", "off")
+    result = stap(cube, device, *flags)
+    for cell in range(40):
+        found = sorted(row["statistic"] for row in result.rows if row["range_cell"] == cell)
+        assert found == pytest.approx(np.sort(result.statistic[..., cell], None)[-32:], rel=1e-3)

@@ -68,7 +68,8 @@ static WeirStatus alarms_in(Bench* bench, const Scene* scene, const WeirFormat* 
       {"1e-6, Capon",
        {"cfar", (Words){"cellwise.method=capon", NULL}, device, 1, .before = cellwise}},
       {"1e-5, neighbours",
-       {"cfar", (Words){"cfar.pfa=1e-5", "cellwise.method=neighbours", NULL}, device, 1, .before = cellwise}},
+       {"cfar", (Words){"cfar.pfa=1e-5", "cellwise.method=neighbours", NULL}, device, 1,
+        .before = cellwise}},
   };
   for (size_t i = 0; i < WEIR_COUNT(trials); ++i) {
     char what[96];

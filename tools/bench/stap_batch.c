@@ -50,7 +50,8 @@ WeirStatus batch_report(Bench* bench, const Batch* batch, Figure figure, WeirErr
 {
   double apart = 0;
   double size = 0;
-  for (ptrdiff_t first = 0; !isnan(figure.baseline) && first < (ptrdiff_t)batch->problems * batch->n;
+  for (ptrdiff_t first = 0;
+       !isnan(figure.baseline) && first < (ptrdiff_t)batch->problems * batch->n;
        first += batch->n) {
     float gain = 0;
     for (int i = 0; i < batch->n; ++i) {

@@ -2,7 +2,6 @@
 #include "server/engine/clock.h"
 #include "tools/bench/stap_batch.h"
 
-#include <stdlib.h> // TEMP
 enum { CUDA_PLAIN = 0, CUDA_ADJOINT = 2, CUDA_LOWER = 0 };
 
 typedef struct {
@@ -129,7 +128,10 @@ static WeirStatus race_on_card(Bench* bench, Race* race, WeirError* error)
                : WEIR_OK);
   double read_s = NAN; // A copy of half the bytes moves them all.
   WEIR_TRY(bench_time_copy(bench, WEIR_COMPUTE, batch_bytes(batch) / 2, &read_s, error));
-  return batch_report(bench, batch, (Figure){NULL, "µs", 1e3 * ours, 1e3 * theirs, "cuBLAS and cuSOLVER", 1e6 * read_s, "one read"}, error);
+  return batch_report(bench, batch,
+                      (Figure){NULL, "µs", 1e3 * ours, 1e3 * theirs, "cuBLAS and cuSOLVER",
+                               1e6 * read_s, "one read"},
+                      error);
 }
 
 static WeirStatus race_all(Bench* bench, const Race* start, WeirError* error)
@@ -138,7 +140,7 @@ static WeirStatus race_all(Bench* bench, const Race* start, WeirError* error)
                                  {16, 8192},  {32, 8192}, {64, 4096}, {96, 2048}, {128, 1024},
                                  {160, 1024}, {192, 512}, {256, 512}};
   WeirStatus status = WEIR_OK;
-  for (size_t i = 0; i < (getenv("NSIZES") ? (size_t)atoi(getenv("NSIZES")) : WEIR_COUNT(sizes)) && /* TEMP */ status == WEIR_OK; ++i) {
+  for (size_t i = 0; i < WEIR_COUNT(sizes) && status == WEIR_OK; ++i) {
     Batch batch;
     Race race = *start;
     race.batch = &batch;

@@ -47,7 +47,10 @@ static WeirStatus race_on_cpu(Bench* bench, const Batch* batch, const OpenBlas* 
     ours = fmin(ours, weir_seconds_of(CLOCK_THREAD_CPUTIME_ID) - start_s);
     theirs = blas ? fmin(theirs, time_openblas(blas, batch)) : NAN;
   }
-  return batch_report(bench, batch, (Figure){NULL, "ms", 1e3 * ours, 1e3 * theirs, "OpenBLAS", 1e3 * bench_time_read(batch_bytes(batch)), "one read"}, error);
+  return batch_report(bench, batch,
+                      (Figure){NULL, "ms", 1e3 * ours, 1e3 * theirs, "OpenBLAS",
+                               1e3 * bench_time_read(batch_bytes(batch)), "one read"},
+                      error);
 }
 
 WeirStatus bench_stap_cpu(Bench* bench, WeirError* error)

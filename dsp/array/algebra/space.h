@@ -8,9 +8,10 @@
 //
 // Work on one vector goes to a lane or to a group: GROUP_EACH shares out items, GROUP_ROWS an
 // item's rows, and `group_total` sums; or GROUP_SHARE any other loop, whose sums `group_join`
-// completes. On the CPU the two are alike. `team_count` sums whole numbers over the team. ALGEBRA_PLACED calls a routine with a constant first
-// argument that says whether scratch is in the card's shared memory, and PLACED then lets the
-// compiler see that of a pointer, which about halves the instructions.
+// completes. On the CPU the two are alike. `team_count` sums whole numbers over the team.
+// ALGEBRA_PLACED calls a routine with a constant first argument that says whether scratch is in the
+// card's shared memory, and PLACED then lets the compiler see that of a pointer, which about halves
+// the instructions.
 #ifndef WEIR_ALGEBRA_SPACE_H
 #define WEIR_ALGEBRA_SPACE_H
 
@@ -148,16 +149,6 @@ WEIR_TEAM void algebra_tally(unsigned long long* count, int more)
     __atomic_fetch_add(count, (unsigned long long)more, __ATOMIC_RELAXED);
 #endif
   }
-}
-
-/// Gives one lane the next number of such a count.
-WEIR_TEAM int algebra_take_next(int* count)
-{
-#ifdef __CUDACC__
-  return atomicAdd(count, 1);
-#else
-  return __atomic_fetch_add(count, 1, __ATOMIC_RELAXED);
-#endif
 }
 
 /// Sets a flag that other teams may set as well.

@@ -65,14 +65,14 @@ WEIR_TEAM bool cfar_explains(const CfarJob* job, const WeirDetection* peak, int 
   return !cfar_passes(d, row, cell, left * left / cfar_threshold(job, index, cell));
 }
 
-/// On a scanned line the direction is the top of a parabola through three looks' logarithms.
+/// On a scanned line the direction is the top of a parabola through three looks' logarithms. The
+/// SNR is left to `cfar_merge`.
 WEIR_TEAM WeirDetection cfar_describe(const CfarJob* job, int index, int cell)
 {
   const Cfar* const d = &job->design;
   const int look = index / d->bins;
   const int bin = index % d->bins;
   const float statistic = cfar_row(job, index)[cell];
-  const float level = cfar_level(d, statistic);
   float spatial = job->state->spatial[look];
   if (d->scanned && d->clusters) {
     const float left = logf(
@@ -82,80 +82,132 @@ WEIR_TEAM WeirDetection cfar_describe(const CfarJob* job, int index, int cell)
     spatial += weir_clamp(0.5F * (left - right) / weir_min(left + right, -1e-6F), -0.5F, 0.5F) /
                (float)d->looks;
   }
-  const WeirDetection detection = {
-      level / weir_max(cfar_noise(d, cfar_row(job, index), cell), 1e-12F * level + 1e-37F),
-      statistic,
-      (float)(d->first_cell + cell),
-      (float)(2 * bin < d->bins ? bin : bin - d->bins) / (float)d->bins,
-      spatial,
-      (float)look,
-      (float)bin};
+  const WeirDetection detection = {0,
+                                   statistic,
+                                   (float)(d->first_cell + cell),
+                                   (float)(2 * bin < d->bins ? bin : bin - d->bins) /
+                                       (float)d->bins,
+                                   spatial,
+                                   (float)look,
+                                   (float)bin};
   return detection;
 }
 
-/// An item is a range cell: takes its strongest mark, clears those that it explains, and repeats.
-WEIR_TEAM void cfar_resolve(const CfarJob* job, int cell)
+enum { CFAR_LISTED = 1024 };
+
+/// The rows in which a range cell is marked, in any order. If there are too many, it is every row.
+typedef struct {
+  int count;
+  int rows[CFAR_LISTED];
+} CfarMarked;
+
+WEIR_TEAM void cfar_find_marked(const uint8_t* marks, int rows, CfarMarked* marked)
+{
+  if (WEIR_TEAM_LEADER) {
+    marked->count = 0;
+  }
+  weir_team_sync();
+  WEIR_EACH (row, rows) {
+    const int place = marks[row] ? weir_lane_take(&marked->count) : (int)CFAR_LISTED;
+    if (place < CFAR_LISTED) {
+      marked->rows[place] = row;
+    }
+  }
+  weir_team_sync();
+}
+
+/// Takes a range cell's strongest mark, clears those that it explains, and repeats. Returns how
+/// many it took.
+WEIR_TEAM int cfar_take_peaks(const CfarJob* job, int cell)
 {
   const Cfar* const d = &job->design;
-  const int rows = d->looks * d->bins;
-  uint8_t* const marks = job->work.marks + (ptrdiff_t)cell * rows;
-  int count = 0;
-  for (bool busy = job->work.busy[cell]; busy;) {
+  uint8_t* const marks = job->work.marks + (ptrdiff_t)cell * d->looks * d->bins;
+  WEIR_SHARED CfarMarked marked;
+  cfar_find_marked(marks, d->looks * d->bins, &marked);
+  const bool listed = marked.count <= CFAR_LISTED;
+  const int rows = listed ? marked.count : d->looks * d->bins;
+  for (int count = 0;; ++count) {
     float best = -1;
     int index = 0;
-    WEIR_EACH (row, rows) {
-      if (marks[row] && cfar_row(job, row)[cell] > best) {
-        best = cfar_row(job, row)[cell];
+    WEIR_EACH (k, rows) {
+      const int row = listed ? marked.rows[k] : k;
+      const float value = marks[row] ? cfar_row(job, row)[cell] : -1;
+      if (value > best || (value == best && row < index)) {
+        best = value;
         index = row;
       }
     }
     weir_team_best(&best, &index);
     if (best < 0) {
-      break;
+      return count;
     }
     const WeirDetection peak = cfar_describe(job, index, cell);
-    busy = count < CFAR_PER_CELL;
-    WEIR_EACH (row, rows) {
+    const bool full = count == CFAR_PER_CELL;
+    WEIR_EACH (k, rows) {
+      const int row = listed ? marked.rows[k] : k;
       if (marks[row] &&
-          (row == index || !busy || (d->clusters && cfar_explains(job, &peak, row, cell)))) {
+          (row == index || full || (d->clusters && cfar_explains(job, &peak, row, cell)))) {
         marks[row] = 0;
       }
     }
-    algebra_tally(&job->state->lost, !busy);
-    if (WEIR_TEAM_LEADER && busy) {
+    if (full) {
+      algebra_tally(&job->state->lost, 1);
+      return count;
+    }
+    if (WEIR_TEAM_LEADER) {
       job->work.peaks[cell * CFAR_PER_CELL + count] = peak;
     }
-    count += busy;
   }
+}
+
+/// An item is a range cell.
+WEIR_TEAM void cfar_resolve(const CfarJob* job, int cell)
+{
+  const int count = job->work.busy[cell] ? cfar_take_peaks(job, cell) : 0;
   if (WEIR_TEAM_LEADER) {
     job->work.busy[cell] = 0;
     job->work.counts[cell] = count;
   }
 }
 
-/// An item is a range cell: finds which of its peaks a stronger one in another cell accounts for.
-WEIR_TEAM void cfar_merge(const CfarJob* job, int cell)
+/// Whether a stronger peak in another cell accounts for one.
+WEIR_TEAM bool cfar_is_echo(const CfarJob* job, const WeirDetection* peak, int index, int cell)
+{
+  enum { SHARES = WEIR_EITHER(1, CFAR_PER_CELL) };
+  const int first = WEIR_MAX(cell - CFAR_REACH, 0);
+  float echoes = 0;
+  WEIR_EACH (k, SHARES * (WEIR_MIN(cell + CFAR_REACH + 1, job->design.cells) - first)) {
+    const int near = first + k / SHARES;
+    for (int i = k % SHARES; near != cell && i < job->work.counts[near]; i += SHARES) {
+      const WeirDetection* const other = &job->work.peaks[near * CFAR_PER_CELL + i];
+      const bool stronger =
+          near < cell ? other->statistic >= peak->statistic : other->statistic > peak->statistic;
+      echoes += stronger && cfar_explains(job, other, index, cell) ? 1.0F : 0.0F;
+    }
+  }
+  return weir_team_sum(echoes) > 0;
+}
+
+/// The items that share a range cell's peaks, and those that share the targets.
+enum { CFAR_MERGERS = WEIR_EITHER(1, 8), CFAR_RANKERS = WEIR_EITHER(16, 512) };
+
+/// Makes a target of each peak that is no echo.
+WEIR_TEAM void cfar_merge(const CfarJob* job, int item)
 {
   const Cfar* const d = &job->design;
-  const int first = WEIR_MAX(cell - CFAR_REACH, 0);
-  for (int own = cell * CFAR_PER_CELL; own < cell * CFAR_PER_CELL + job->work.counts[cell]; ++own) {
-    const WeirDetection* const peak = &job->work.peaks[own];
-    float echoes = 0;
-    WEIR_EACH (k, d->clusters ? WEIR_MIN(cell + CFAR_REACH + 1, d->cells) - first : 0) {
-      const int near = first + k;
-      for (int i = 0; near != cell && i < job->work.counts[near]; ++i) {
-        const WeirDetection* const other = &job->work.peaks[near * CFAR_PER_CELL + i];
-        const bool stronger =
-            near < cell ? other->statistic >= peak->statistic : other->statistic > peak->statistic;
-        echoes +=
-            stronger && cfar_explains(job, other, (int)peak->look * d->bins + (int)peak->bin, cell)
-                ? 1.0F
-                : 0.0F;
-      }
+  const int cell = item / CFAR_MERGERS;
+  for (int i = item % CFAR_MERGERS; i < job->work.counts[cell]; i += CFAR_MERGERS) {
+    WeirDetection* const peak = &job->work.peaks[cell * CFAR_PER_CELL + i];
+    const int index = (int)peak->look * d->bins + (int)peak->bin;
+    if (d->clusters && cfar_is_echo(job, peak, index, cell)) {
+      continue;
     }
-    if (weir_team_sum(echoes) == 0 && WEIR_TEAM_LEADER) {
-      const CfarTarget target = {peak->snr, own};
-      job->work.targets[algebra_take_next(job->work.n_targets)] = target;
+    const float level = cfar_level(d, peak->statistic);
+    const float noise = cfar_noise(d, cfar_row(job, index), cell);
+    if (WEIR_TEAM_LEADER) {
+      peak->snr = level / weir_max(noise, 1e-12F * level + 1e-37F);
+      const CfarTarget target = {peak->snr, cell * CFAR_PER_CELL + i};
+      job->work.targets[weir_lane_take(job->work.n_targets)] = target;
     }
   }
 }
@@ -171,9 +223,7 @@ WEIR_TEAM void cfar_place(const CfarJob* job, const WeirDetection* target, int r
   }
 }
 
-enum { CFAR_RANKERS = 64 };
-
-/// The items share out the targets, and put each where its rank says, so the order in which they
+/// Puts each target where its rank says, so the order in which they
 /// were found is lost.
 WEIR_TEAM void cfar_list(const CfarJob* job, int item)
 {
@@ -181,15 +231,15 @@ WEIR_TEAM void cfar_list(const CfarJob* job, int item)
   const CfarTarget* const targets = job->work.targets;
   const uint32_t first_event = job->events->count;
   const int count = *job->work.n_targets;
-  WEIR_EACH (t, (count + CFAR_RANKERS - 1 - item) / CFAR_RANKERS) {
-    const CfarTarget own = targets[t * CFAR_RANKERS + item];
-    int rank = 0;
-    WEIR_AHEAD
-    for (int u = 0; u < count; ++u) {
-      rank +=
-          (targets[u].snr > own.snr) | ((targets[u].snr == own.snr) & (targets[u].peak < own.peak));
+  for (int t = item; t < count; t += CFAR_RANKERS) {
+    const CfarTarget own = targets[t];
+    float ahead = 0;
+    WEIR_EACH_SUM (u, count, ahead) {
+      ahead += (float)((targets[u].snr > own.snr) |
+                       ((targets[u].snr == own.snr) & (targets[u].peak < own.peak)));
     }
-    if (rank < d->most) {
+    const int rank = (int)weir_team_sum(ahead);
+    if (rank < d->most && WEIR_TEAM_LEADER) {
       cfar_place(job, &job->work.peaks[own.peak], rank, first_event);
     }
   }
@@ -217,7 +267,7 @@ WEIR_TEAM void cfar_close(const CfarJob* job, int item)
 
 WEIR_LIGHT_STEP(cfar_mark, CfarJob, 256)
 WEIR_LIGHT_STEP(cfar_resolve, CfarJob, 256)
-WEIR_LIGHT_STEP(cfar_merge, CfarJob, 96)
+WEIR_LIGHT_STEP(cfar_merge, CfarJob, 128)
 WEIR_LIGHT_STEP(cfar_list, CfarJob, 128)
 WEIR_LIGHT_STEP(cfar_close, CfarJob, 1024)
 
@@ -240,7 +290,7 @@ static void cfar_process(WeirInstance* self, const WeirFrame* in, WeirFrame* out
     }
     WEIR_LAUNCH(cfar_mark, self, &job, cfar_chunks(d));
     WEIR_LAUNCH(cfar_resolve, self, &job, d->cells);
-    WEIR_LAUNCH(cfar_merge, self, &job, d->cells);
+    WEIR_LAUNCH(cfar_merge, self, &job, CFAR_MERGERS * d->cells);
     WEIR_LAUNCH(cfar_list, self, &job, CFAR_RANKERS);
     WEIR_LAUNCH(cfar_close, self, &job, 1);
   }

@@ -8,7 +8,8 @@
 #include "dsp/array/steps/threshold.h"
 
 /// An error in the share adds more false alarms when low than it saves when high. So the tail is
-/// taken as longer by this many times its variance, in steps of the table, up to the second figure; or by a share of that, if false alarms need not be rare.
+/// taken as longer by this many times its variance, in steps of the table, up to the second figure;
+/// or by a share of that, if false alarms need not be rare.
 #define CFAR_CAUTION 4.5F
 #define CFAR_MOST_CAUTION 3.0F
 
@@ -83,8 +84,9 @@ WEIR_TEAM CfarPool cfar_pool(const CfarJob* job, float least_log_level)
   const float share = weir_team_sum(in_band) / tested;
   const float step = (shares[2] - shares[0]) / 2;
   const float variance = weir_max(share, shares[0]) / (tested * step * step + 1e-9F);
-  const CfarPool pool = {share, job->design.tails.caution * weir_min(CFAR_CAUTION * variance, CFAR_MOST_CAUTION),
-                         weir_team_sum(logs) / tested};
+  const CfarPool pool = {
+      share, job->design.tails.caution * weir_min(CFAR_CAUTION * variance, CFAR_MOST_CAUTION),
+      weir_team_sum(logs) / tested};
   return pool;
 }
 
@@ -101,9 +103,7 @@ WEIR_TEAM void cfar_gauge(const CfarJob* job, int item)
     const float share = weir_max(pool.share, all.share);
     const float count = weir_max(gauge->tested, 1);
     const float own = (gauge->in_band - tails->doubt * sqrtf(weir_max(share * count, 1))) / count;
-    gauge->threshold = cfar_look_up(
-        tails, weir_max(share, own),
-        pool.caution);
+    gauge->threshold = cfar_look_up(tails, weir_max(share, own), pool.caution);
   }
   if (WEIR_TEAM_LEADER) {
     job->state->threshold = cfar_look_up(tails, all.share, all.caution);

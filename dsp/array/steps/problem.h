@@ -78,8 +78,8 @@ WEIR_TEAM int stap_choose(const float* scores, float limit, float* gains, int co
 }
 
 /// Counts, and marks if asked, what the selection for some steering vectors has dropped.
-WEIR_TEAM void stap_note_dropped(const StapJob* job, const StapProblem* p, const int* columns, const float* gains, int count,
-                                 int vector, int vectors)
+WEIR_TEAM void stap_note_dropped(const StapJob* job, const StapProblem* p, const int* columns,
+                                 const float* gains, int count, int vector, int vectors)
 {
   algebra_tally(&job->state->adaptation.dropped,
                 vectors * (count - team_count_above(gains, count, 0)));
@@ -103,7 +103,8 @@ WEIR_TEAM float residue_allowance(const Stap* d, int count)
   return chance * (times + 1) + 3 * sqrtf(variance);
 }
 
-/// The residue above which cells are dropped. If `wary`, it is infinite unless the outliers' power is more than that: clean training is then left whole, and costs no second solve.
+/// The residue above which cells are dropped. If `wary`, it is infinite unless the outliers' power
+/// is more than that: clean training is then left whole, and costs no second solve.
 WEIR_TEAM float residue_limit(const Stap* d, const float* residues, int count, bool wary)
 {
   const float times = d->outlier;
