@@ -15,7 +15,8 @@ fuzzer:
 	  CFLAGS='-O1 -g1 -fsanitize=fuzzer-no-link' SANITIZE=address,undefined,float-cast-overflow
 
 fuzz: $(WEIR) fuzzer
-	WEIR_BUILD=$(abspath $(BUILD)) $(PYTHON) -B tests/fuzz/campaign.py $(BUILD)/fuzz $(FUZZ_S) $(FUZZ)
+	WEIR_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests \
+	  $(PYTHON) -B tests/fuzz/campaign.py $(BUILD)/fuzz $(FUZZ_S) $(FUZZ)
 
 $(BUILD)/tests/libfuzzer: LDFLAGS += -fsanitize=fuzzer
 $(BUILD)/tests/libfuzzer $(BUILD)/tests/damage: $(BUILD)/tests/%: \

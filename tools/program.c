@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/// jansson leaves out whatever it has no memory for, and a summary must not pass for whole then.
+/// jansson leaves out whatever it has no memory for, and carries on.
 static atomic_bool json_fell_short;
 
 static void* allocate_for_json(size_t bytes)
@@ -20,6 +20,11 @@ static void* allocate_for_json(size_t bytes)
     json_fell_short = true;
   }
   return memory;
+}
+
+WeirStatus json_require_whole(WeirError* error)
+{
+  return json_fell_short ? weir_no_memory(error) : WEIR_OK;
 }
 
 void print_json(json_t* value)

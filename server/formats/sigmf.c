@@ -17,7 +17,7 @@ static const char data_ending[] = ".sigmf-data";
 static const char collection_ending[] = ".sigmf-collection";
 
 /// Annotations take about this many times their size once they are parsed.
-enum { JSON_GROWTH = 12 };
+enum { JSON_GROWTH = 16 };
 
 /// Where the files are.
 typedef struct {
@@ -258,22 +258,24 @@ static WeirStatus open_archive(const Shelf* shelf, WeirError* error)
 {
   for (const char* last = NULL;;) {
     const char* next = NULL;
+    size_t count = 0;
     for (const char* member = shelf->members; *member; member += strlen(member) + 1) {
       if (is_member_of_kind(member, collection_ending)) {
         return open_collection(shelf, member, error);
       }
+      count += is_member_of_kind(member, meta_ending);
       if (is_member_of_kind(member, meta_ending) && (!last || strverscmp(member, last) > 0) &&
           (!next || strverscmp(member, next) < 0)) {
         next = member;
       }
     }
+    if (count > WEIR_MAX_CHANNELS) {
+      return weir_refuse(error, "%s: the limit is %d recordings", shelf->archive,
+                         WEIR_MAX_CHANNELS);
+    }
     if (!next) {
       return last ? WEIR_OK
                   : weir_refuse(error, "%s: holds no %s file", shelf->archive, meta_ending);
-    }
-    if (shelf->list->count >= WEIR_MAX_CHANNELS) {
-      return weir_refuse(error, "%s: the limit is %d recordings", shelf->archive,
-                         WEIR_MAX_CHANNELS);
     }
     WEIR_TRY(open_recording(shelf, last = next, error));
   }

@@ -1,8 +1,10 @@
 // What learned state rests on. Stored files hold the result, so the sum must never change.
 #include "server/formats/state_file.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <zlib.h>
 
 static uLong add_text(uLong sum, const char* text)
@@ -20,19 +22,25 @@ static uLong add_number(uLong sum, double number)
 static uLong add_file(uLong sum, const char* path)
 {
   struct stat kind;
-  FILE* const file = !stat(path, &kind) && S_ISREG(kind.st_mode) ? fopen(path, "rbe") : NULL;
+  const int file =
+      !stat(path, &kind) && S_ISREG(kind.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
   Bytef piece[16384];
-  for (size_t got = 0; file && (got = fread(piece, 1, sizeof piece, file)) > 0;) {
-    sum = crc32_z(sum, piece, got);
+  for (ssize_t got = 0; file >= 0 && (got = read(file, piece, sizeof piece)) > 0;) {
+    sum = crc32_z(sum, piece, (size_t)got);
   }
-  if (file) {
-    fclose(file);
+  if (file >= 0) {
+    close(file);
   }
   return sum;
 }
 
 static bool is_default(const WeirParam* param, const WeirValue* value)
 {
+  // This needs no memory, for want of which the sum would change.
+  if (value->n_texts == 1 && param->preset && *param->preset &&
+      !strcmp(value->texts[0], param->preset)) {
+    return true;
+  }
   WeirValue preset = {0};
   WeirError ignored;
   if (param->preset && *param->preset) {

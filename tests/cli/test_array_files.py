@@ -10,6 +10,7 @@ import pytest
 from arrays import through
 from helpers import weir
 from scipy.io import savemat
+from voltages import voltages_after
 
 # [cpi, channel, pulse, range], in whole numbers that every type can hold.
 PARTS = np.random.default_rng(1).integers(-100, 100, (2, 3, 4, 5, 2))
@@ -17,7 +18,7 @@ CUBES = PARTS @ [1, 1j]
 IQ = CUBES.transpose(1, 0, 2, 3).reshape(3, -1)
 
 
-def write_sigmf(name, samples, datatype="cf32_le", **extra):
+def write_sigmf(name, samples, datatype="cf32_le", captures=({},), **extra):
     """Samples are [channel, time]. Returns what a reader should make of them."""
     kind, bits = datatype[1], int(datatype[2:].split("_")[0])
     parts = np.stack([samples.T.real, samples.T.imag][: 1 + (datatype[0] == "c")], -1)
@@ -25,7 +26,8 @@ def write_sigmf(name, samples, datatype="cf32_le", **extra):
     step = 1 if kind == "f" else 2 ** (bits - 8)
     (parts * step + (kind == "u") * 128 * step).astype(dtype).tofile(f"{name}.sigmf-data")
     fields = {"core:datatype": datatype, "core:num_channels": len(samples), "core:sample_rate": 2e6}
-    meta = {"global": fields | extra, "captures": [{"core:sample_start": 0, "core:frequency": 1e9}]}
+    usual = {"core:sample_start": 0, "core:frequency": 1e9}
+    meta = {"global": fields | extra, "captures": [usual | capture for capture in captures]}
     Path(f"{name}.sigmf-meta").write_text(json.dumps(meta))
     return (samples if datatype[0] == "c" else samples.real) / (1 if kind == "f" else 128)
 
@@ -89,8 +91,13 @@ def test_matlab_7_3():
 
 @pytest.mark.parametrize(
     "datatype",
-    ["ci8", "cu8", "ri8", "rf32_be", "ru16_le"]
-    + [f"c{t}_{end}" for t in ("f32", "f64", "i16", "i32", "u16", "u32") for end in ("le", "be")],
+    ["ci8", "cu8", "ri8", "ru8"]
+    + [
+        pytest.param(f"{form}{kind}_{end}", marks=[pytest.mark.long] * (form == "r"))
+        for form in "cr"
+        for kind in ("f32", "f64", "i16", "i32", "u16", "u32")
+        for end in ("le", "be")
+    ],
 )
 def test_sigmf_datatypes(datatype):
     expected = write_sigmf("a", IQ, datatype)
@@ -150,6 +157,8 @@ def test_raw():
         ("cut.npy", (), "cut.npy: is cut short"),
         ("text.npy", (), "text.npy: not a .npy file"),
         ("objects.npy", (), "dtype"),
+        ("odd.npy", (), "dtype"),
+        ("unordered.npy", (), "no fortran_order"),
         ("good.npy", ("--axes", "channel,pulse,range"), "it has 4 axes"),
         ("good.npy", ("--pulses", 5), "length of 4"),
         ("raw.bin", (), "give its datatype"),
@@ -167,6 +176,8 @@ def test_refusals(name, flags, message):
     np.save("good.npy", CUBES)
     np.save("objects.npy", np.array([{}]))
     Path("cut.npy").write_bytes(Path("good.npy").read_bytes()[:-1])
+    Path("odd.npy").write_bytes(Path("good.npy").read_bytes().replace(b"<c16", b"<c17"))
+    Path("unordered.npy").write_bytes(Path("good.npy").read_bytes().replace(b"False", b"true "))
     IQ.astype(np.complex64).tofile("raw.bin")
     write_sigmf("a", IQ)
     for path in ("text.npy", "text.mat", "text.sigmf", "bad.sigmf-meta"):
@@ -216,3 +227,45 @@ def test_a_table_loses_no_row_and_shifts_no_column(text, message):
     Path("t.csv").write_text("info,b,c\n-----\n1, 1j, 1,\n,,\n")
     weir(*words)
     assert np.load("b.npy").shape == (1, 40)
+
+
+@pytest.mark.parametrize(
+    ("time", "start", "offset"),
+    [
+        ("12:00:00Z", 0, 0),
+        ("14:00:00+02:00", 0, 0),
+        ("12:00:00.5Z", 1_000_000, 0),
+        ("12:00:00Z", 7_000_000, 7_000_000),
+    ],
+)
+def test_sigmf_dates_a_sample_and_not_the_file(time, start, offset):
+    capture = {"core:datetime": f"2024-05-01T{time}", "core:sample_start": start}
+    write_sigmf("a", np.tile(IQ[:1], 8), captures=[capture], **{"core:offset": offset})
+    with tarfile.open("a.sigmf", "w") as archive:
+        for path in ("a.sigmf-meta", "a.sigmf-data"):
+            archive.add(path)
+    header = voltages_after("a.sigmf")[0]
+    assert (header["UTC_START"], header["PICOSECONDS"]) == ("2024-05-01-12:00:00", "0")
+
+
+@pytest.mark.parametrize(
+    ("captures", "message"),
+    [
+        ([{}, {"core:sample_start": 9, "core:global_index": 20}], "samples missing between them"),
+        ([{}, {"core:sample_start": 9, "core:frequency": 2e9}], "at different frequencies"),
+        ([{"core:datetime": "2023-02-29T12:00:00Z"}], "is not a time"),
+        ([{"core:global_index": 5}, {"core:sample_start": 9, "core:global_index": 14}], None),
+    ],
+)
+def test_sigmf_captures_that_do_not_join_are_pointed_out(captures, message):
+    write_sigmf("a", IQ, captures=captures)
+    log = weir("info", "a.sigmf-meta").log
+    assert message in log if message else log == ""
+
+
+def test_sigmf_with_no_samples_or_half_a_channel():
+    write_sigmf("a", IQ, **{"core:num_channels": 2.5})
+    assert "2.5, is not a whole number" in weir("info", "a.sigmf-meta", code=2).log
+    write_sigmf("a", IQ, **{"core:metadata_only": True})
+    Path("a.sigmf-data").unlink()
+    assert "is core:metadata_only" in weir("info", "a.sigmf-meta", code=2).log

@@ -173,3 +173,10 @@ def test_check_reports_latency_with_all_buffering():
 def test_the_reference_page_is_current():
     assert weir("blocks").stdout.decode() == (ROOT / "docs/reference.md").read_text()
     assert weir("blocks", "aec", "--json").json[0]["params"][2]["range"] == [1, 10000]
+
+
+def test_a_printed_config_keeps_a_list_that_was_emptied():
+    Path("c.yaml").write_text(CLEAN.replace("suppress: off", "ref: []"))
+    Path("d.yaml").write_bytes(weir("run", "c.yaml", "--print-config").stdout)
+    for path in ("c.yaml", "d.yaml"):
+        assert "at least one reference channel" in weir("check", path, code=2).log

@@ -158,3 +158,7 @@ def test_without_a_server(jack):
     assert "no JACK server is running" in weir("run", CONFIG, code=1).log
     assert "assumed" in weir("check", CONFIG, "--json").json["note"]
     assert "does not fit the chain" in weir("check", CONFIG, "--set", "aec.mic=2", code=2).log
+
+
+def test_too_long_a_name_is_not_taken_for_a_missing_server(jack):
+    assert "at most 63 bytes" in weir("run", CONFIG, "--set", f"source.client={'a' * 64}", code=2).log

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 from helpers import ROOT, WEIR, noise, read, stop, wait_for_log, weir
 from rooms import path, through, with_noise
 
@@ -45,6 +46,16 @@ def test_the_example_records_a_clean_microphone(jack, background):
     start = np.flatnonzero(np.abs(take) > 1e-4)[0]
     assert take[start : start + 2400].std() > 1e-4
     assert take[start + 48000 : start + 90000].std() < mic.std() / 100
+
+
+@pytest.mark.long
+def test_two_pipelines_take_turns_with_the_library(jack):
+    source = "source: {driver: portaudio, input: system, rate_hz: 16000, seconds: 0.3}"
+    for name in "ab":
+        Path(f"{name}.yaml").write_text(f"device: cpu\n{source}")
+    Path("c.yaml").write_text("server: {pipelines: [a.yaml, b.yaml]}")
+    jack.start()
+    assert weir("run", "c.yaml").log.count("PortAudio is up") == 2
 
 
 def test_a_wrong_device_is_named(jack, monkeypatch):

@@ -211,6 +211,9 @@ REFUSED = {
     "damaged at byte": lambda: sigproc_header(extra=b"\xff" * 9),
     "OBS_MODE is PSR, which is fold-mode": lambda: fits(primary={"OBS_MODE": "PSR"}),
     "NSBLK 499": lambda: fits(NSBLK=499),
+    "NBIN is 256, which is fold-mode": lambda: fits(NBIN=256, NSBLK=1),
+    "holds voltages": lambda: b"HDR_SIZE 4096\n".ljust(5000),
+    "big-endian": lambda: b"\0\0\0\x0cHEADER_START",
     "SUBINT": lambda: fits()[:3000],
     "no frequencies": lambda: fits(columns={"DAT_FREQ": None}, CHAN_BW=None),
 }
@@ -232,3 +235,10 @@ def test_info_describes_spectra():
     found = weir("info", write_psrfits("a.fits", BYTES[:, :2], POL_TYPE="AABB"), "--json").json
     assert (found["channels"], found["polarisations"], found["frames"]) == (64, 2, 3000)
     assert "3000 spectra of 1000 µs" in weir("info", write_sigproc("a.fil", SKY)).stdout.decode()
+
+
+def test_what_a_header_overstates_is_said():
+    spectra = SKY[:40].tobytes() + bytes(30)
+    log = weir("info", write_sigproc("a.fil", spectra, nsamples=99, refdm=5)).log
+    assert "nsamples says 99 spectra, but the file holds 40" in log
+    assert "its 30 bytes are left out" in log and "has refdm 5" in log

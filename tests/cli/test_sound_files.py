@@ -185,3 +185,49 @@ def test_the_plot_is_a_picture():
     picture = Path("plot.png").read_bytes()
     assert picture[1:4] == b"PNG"
     assert struct.unpack(">II", picture[16:24]) == (1000, 540)
+
+
+@pytest.mark.parametrize(("tag", "size"), [(1, 3), (3, 4), (3, 8)])
+def test_wave_format_extensible(tag, size):
+    whole = (SOUND.T.copy() * 2**31).astype("<i4").view(np.uint8).reshape(-1, 4)[:, 1:]
+    samples = (whole if tag == 1 else SOUND.T.astype(f"<f{size}")).tobytes()
+    fmt = struct.pack("<HHIIHH", 0xFFFE, 3, RATE, 3 * size * RATE, 3 * size, 8 * size)
+    fmt += struct.pack("<HHIH", 22, 8 * size, 7, tag) + bytes.fromhex("000000001000800000aa00389b71")
+    chunks = [(b"fmt ", fmt), (b"note", b"odd"), (b"data", samples)]
+    body = b"".join(n + struct.pack("<I", len(c)) + c + bytes(len(c) % 2) for n, c in chunks)
+    Path("a.wav").write_bytes(b"RIFF" + struct.pack("<I", len(body) + 4) + b"WAVE" + body)
+    copy("a.wav", "out.wav")
+    assert np.array_equal(read("out.wav"), SOUND)
+
+
+@pytest.mark.parametrize("period", [1, 48, 63])
+def test_odd_periods_convolve_alike(period):
+    write("ir.wav", SOUND[0, :300])
+    weir("convolve", "in.wav", "--ir", "ir.wav", "-o", "out.wav", "--period", period)
+    exact = filters.fftconvolve(SOUND, SOUND[:1, :300])
+    assert ratio_db(exact, read("out.wav") - exact) > 120
+
+
+def test_a_disk_that_fills_as_flac_is_closed_leaves_the_old_result():
+    copy("in.wav", "out.flac")
+    size = Path("out.flac").stat().st_size - 1
+    Path("out.flac").write_text("earlier")
+
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+    assert "File too large" in copy("in.wav", "out.flac", code=1, preexec_fn=small_disk).log
+    assert Path("out.flac").read_text() == "earlier"
+
+
+def test_a_private_result_stays_private():
+    Path("out.wav").touch(0o600)
+    copy("in.wav", "out.wav")
+    assert Path("out.wav").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.soak
+def test_soak_aiff_is_not_written_past_four_gigabytes():
+    flags = ("--set", "source.pad=180000000", "--set", "file.encoding=float64")
+    assert "AIFF ends at 4 GB" in copy("in.wav", "out.aiff", *flags, code=1).log
+    assert not list(Path().glob("out*"))

@@ -24,6 +24,7 @@ def cpu_seconds():
 
 def fuzz(folder, seconds, name):
     """libFuzzer goes by the clock, so on a busy machine it is started again until it has had enough."""
+    seeds.sow(name)
     corpus = folder / "corpus" / name
     corpus.mkdir(parents=True, exist_ok=True)
     log = folder / f"{name}.log"
@@ -50,7 +51,7 @@ def main(folder, seconds, *names):
     os.environ["UBSAN_OPTIONS"] = "print_stacktrace=1"
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        seeds.fill(*names)
+        seeds.fixtures()
         return not all([fuzz(folder, float(seconds), name) for name in names])
 
 

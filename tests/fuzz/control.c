@@ -57,8 +57,11 @@ static WeirStatus ask(Input input, WeirError* error)
   for (size_t i = 0; i < sizeof lines / sizeof *lines; ++i) {
     lines[i] = strsep(&rest, "\n");
   }
-  guard_browser(&server.guard, lines[2], lines[3], error);
-  guard_token(&server.guard, lines[4], error);
+  if (guard_browser(&server.guard, lines[2], lines[3], error) != WEIR_OK ||
+      guard_token(&server.guard, lines[4], error) != WEIR_OK) {
+    free(head);
+    return WEIR_BAD_INPUT;
+  }
   Request request = {&server, lines[0], lines[1] ? lines[1] : "", input_text(input), input.size};
   // Going over to another config or device takes a driver's thread. Validating reads it alike.
   if (strcmp(request.method, "PUT") != 0 || !strstr(request.path, "/config")) {

@@ -1,4 +1,4 @@
-"""Writes the fuzz targets' seeds, and the files that they need: seeds.py FOLDER.
+"""The fuzz targets' seeds, and the files that they need.
 
 Most come from the program's own writers, and the rest from those of the tests. A seed's first byte
 may choose among a target's ways, and PART parts its files.
@@ -8,13 +8,9 @@ import json
 import os
 import re
 import struct
-import sys
 from pathlib import Path
 
 import numpy as np
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-
 from helpers import ROOT, noise, weir, write
 from skies import sigproc_header, word
 from voltages import vdif_frame
@@ -214,15 +210,10 @@ TARGETS = {
 }
 
 
-def fill(*names):
-    """Fills the current folder, with each target's seeds in seeds/TARGET."""
-    fixtures()
-    for name in names:
-        Path("seeds", name).mkdir(parents=True)
-        for index, seed in enumerate(TARGETS[name]()):
-            Path("seeds", name, str(index)).write_bytes(seed)
-
-
-if __name__ == "__main__":
-    os.chdir(sys.argv[1])
-    fill(*TARGETS)
+def sow(name):
+    """Writes a target's seeds into seeds/NAME, beside the fixtures, and returns their paths."""
+    Path("seeds", name).mkdir(parents=True)
+    seeds = {Path("seeds", name, str(index)): seed for index, seed in enumerate(TARGETS[name]())}
+    for path, seed in seeds.items():
+        path.write_bytes(seed)
+    return list(seeds)

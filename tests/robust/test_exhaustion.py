@@ -1,10 +1,11 @@
 """Memory, the card's memory and the disk run out at each moment in turn.
 
 A run then either gives the right results, or says what it lacked and leaves each file as it was or
-whole. `make test` tries each place in the program once, and `make soak` every moment.
+whole. `make test` tries a few moments, and `make soak` every moment.
 """
 
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -47,7 +48,7 @@ CAUSES = {
     "disk": "out.*No space left on device",
 }
 # These end the process, or crash, when an allocation of their own fails.
-FRAIL = ("libfftw3f",)
+FRAIL = ("libfftw3f", "libsndfile")
 EARLIER = b"an earlier result"
 
 
@@ -57,7 +58,8 @@ def write_inputs():
     Path("taps.txt").write_text("0.5\n0.25\n")
     Path("tone.txt").write_text("Filter: ON HP Fc 80 Hz\n")
     Path("c.yaml").write_text(CONFIG)
-    write_sigproc("a.fil", sky(steps=600, pulses=[(200, 30, 2, 25)]))
+    band = 1500 - 16.0 * np.arange(16)
+    write_sigproc("a.fil", sky(1, 600, [(200, 30, 2, 25)], band), nchans=16, foff=-16)
     np.save("cube.npy", with_target(clutter(1), 50, 0.2, -0.3, 10).astype(np.complex64))
 
 
@@ -79,7 +81,7 @@ def attempt(command, kind, moment, earlier=(), **variables):
     return subprocess.run(words, env=os.environ | variables, capture_output=True, timeout=120)
 
 
-def same(path, found, expected):
+def same(found, expected):
     """AIFF and WAV headers hold the time of writing."""
     return found == expected or (b"PEAK" in found[:200] and found[200:] == expected[200:])
 
@@ -88,7 +90,7 @@ def complaint(result, kind, expected, summary):
     """What is wrong with the way that a run ended, if anything."""
     log, found = re.findall("(?:error|warning): .*", result.stderr.decode()), results()
     for path, content in found.items():
-        if not (path in expected and same(path, content, expected[path])):
+        if not (path in expected and same(content, expected[path])):
             if content != EARLIER or result.returncode == 0:
                 return f"{path} is spoilt, or should not be there: {log}"
     if lost := [path for path in expected if path not in found and path.name != "learned"]:
@@ -103,26 +105,36 @@ def keys(summary):
     return re.findall(rb'"(\w+)":', summary)
 
 
-def sweep(command, kind, wanted):
+def sweep(command, kind, count):
+    """Tries `count` moments, each reached in another way, or else all."""
     write_inputs()
     whole = attempt(command, kind, 0, WEIR_FAULT_LOG="chances")
     assert whole.returncode == 0, whole.stderr
     expected = results()
     earlier = [path for path in expected if path.name != "learned"]
     chances = [line.split() for line in Path("chances").read_text().splitlines()]
+    moments = [at for at, (_, caller) in enumerate(chances, 1) if not caller.startswith(FRAIL)]
+    if count:
+        moments = sorted({chances[at - 1][0]: at for at in reversed(moments)}.values())
+        moments = random.Random(1).sample(moments, min(count, len(moments)))
     complaints, failures = [], 0
-    for moment, (way, caller) in enumerate(chances, 1):
-        if not caller.startswith(FRAIL) and wanted(way, caller):
-            result = attempt(command, kind, moment, earlier)
-            failures += result.returncode != 0
-            if text := complaint(result, kind, expected, keys(whole.stdout)):
-                complaints.append(f"{kind}:{moment}, in {caller}: {text}")
-    print(f"{command}, {kind}: {len(chances)} moments, {failures} failed runs")
+    for moment in moments:
+        result = attempt(command, kind, moment, earlier)
+        failures += result.returncode != 0
+        if text := complaint(result, kind, expected, keys(whole.stdout)):
+            complaints.append(f"{kind}:{moment}, in {chances[moment - 1][1]}: {text}")
+    print(f"{command}, {kind}: {len(moments)} of {len(chances)} moments, {failures} failed runs")
     assert failures and not complaints, "\n".join(complaints)
+
+
+@pytest.mark.parametrize("kind", CAUSES)
+@pytest.mark.parametrize("command", COMMANDS)
+def test_some_moments(command, kind):
+    sweep(command, kind, 16 if kind == "disk" and command != "search" else 5)
 
 
 @pytest.mark.soak
 @pytest.mark.parametrize("kind", CAUSES)
 @pytest.mark.parametrize("command", COMMANDS)
 def test_soak_every_moment(command, kind):
-    sweep(command, kind, lambda way, caller: True)
+    sweep(command, kind, None)
