@@ -2,6 +2,7 @@
 
 #include "server/engine/log.h"
 #include "tools/command.h"
+#include "tools/fold_picture.h"
 #include "tools/search.h"
 
 #include <errno.h>
@@ -43,6 +44,7 @@ void program_begin(void)
   signal(SIGXFSZ, SIG_IGN);
   json_set_alloc_funcs(allocate_for_json, free);
   weir_findings_painter = search_painter;
+  weir_profile_painter = fold_painter;
 }
 
 int program_end(WeirStatus status, WeirError* error)

@@ -41,6 +41,13 @@ WeirStatus weir_pipeline_save(WeirPipeline* pipeline, WeirBlob* packed, WeirErro
 /// Before the pipeline has started, the state is only verified, and kept for then.
 WeirStatus weir_pipeline_load(WeirPipeline* pipeline, const WeirBlob* packed, WeirError* error);
 
+/// Adds the names of the frozen blocks to a list. It works after the run too.
+WeirStatus weir_pipeline_list_frozen(WeirPipeline* pipeline, WeirValue* names, WeirError* error);
+
+/// Before it starts: has any blocks of these names frozen from their first frame.
+WeirStatus weir_pipeline_start_frozen(WeirPipeline* pipeline, const WeirValue* names,
+                                      WeirError* error);
+
 /// Saves to a file. Two saves never overlap.
 WeirStatus weir_pipeline_store(WeirPipeline* pipeline, const char* path, WeirError* error);
 
@@ -54,6 +61,18 @@ WeirStatus weir_pipeline_product(WeirPipeline* pipeline, const char* block, cons
 /// Whether its chain is built and its driver serves it, and whether that is with live sound.
 bool weir_pipeline_is_ready(const WeirPipeline* pipeline);
 bool weir_pipeline_is_live(const WeirPipeline* pipeline);
+
+typedef struct {
+  bool is_built; ///< The rest is zeros until it is.
+  bool on_card;
+  bool failed_over; ///< The card has failed, and the CPU has taken over ...
+  bool lost;        ///< ... or has not.
+  uint64_t misses;
+  WeirReport report; ///< The first block's.
+} WeirHealth;
+
+/// A few facts of the status, at far less cost. Both are held up while a chain is being built.
+WeirHealth weir_pipeline_health(WeirPipeline* pipeline);
 
 /// What `--json` would print if the run ended now, and levels; NULL before it has started.
 json_t* weir_pipeline_status(WeirPipeline* pipeline);
