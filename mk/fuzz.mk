@@ -1,4 +1,4 @@
-# make fuzz   runs each parser under libFuzzer, ASan and UBSan; see docs/robustness.md
+# make fuzz   runs each parser under libFuzzer, ASan and UBSan
 #
 # FUZZ='npy state'   only these
 # FUZZ_S=300         seconds of CPU time for each
@@ -12,7 +12,8 @@ FUZZ_TARGETS := $(call objects,$(filter-out %/libfuzzer.c %/damage.c,$(wildcard 
 fuzzer:
 	@scripts/packages.sh build test fuzz
 	$(MAKE) $(BUILD)/fuzz/tests/libfuzzer BUILD=$(BUILD)/fuzz CC=clang CUDA=0 \
-	  CFLAGS='-O1 -g1 -fsanitize=fuzzer-no-link' SANITIZE=address,undefined,float-cast-overflow
+	  CFLAGS='-O1 -g1 -fsanitize=fuzzer-no-link -Wno-pass-failed' \
+	  SANITIZE=address,undefined,float-cast-overflow
 
 fuzz: $(WEIR) fuzzer
 	WEIR_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests \

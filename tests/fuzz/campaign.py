@@ -37,10 +37,12 @@ def fuzz(folder, seconds, name):
             command = [folder / "tests/libfuzzer", f"--{name}", f"-max_total_time={left + 20:.0f}"]
             command += [*flags, corpus, f"seeds/{name}"]
             failed = subprocess.run(command, stdin=subprocess.DEVNULL, stderr=stream).returncode
-    counts = re.findall(r"executed_units: (\d+)", log.read_text(errors="replace"))
+    text = log.read_text(errors="replace")
+    inputs = sum(map(int, re.findall(r"executed_units: (\d+)", text)))
+    edges = max(map(int, re.findall(r" cov: (\d+)", text)), default=0)
     verdict = f"a finding; see {log}" if failed else "no finding"
     spent = cpu_seconds() - start
-    print(f"{name}: {spent:.0f} s, {sum(map(int, counts))} inputs, {verdict}", flush=True)
+    print(f"{name}: {spent:.0f} s, {inputs} inputs, {edges} edges, {verdict}", flush=True)
     return not failed
 
 
