@@ -35,6 +35,11 @@ static const struct {
   WeirStatus (*run)(Bench* bench, WeirError* error);
 } benchmarks[] = {BENCHMARKS(ENTRY)};
 
+static const char* benchmark_name(size_t index)
+{
+  return index < WEIR_COUNT(benchmarks) ? benchmarks[index].name : NULL;
+}
+
 static void print_beside(const char* label, double value, const char* meaning)
 {
   if (meaning) {
@@ -144,4 +149,5 @@ const Command bench_command = {
     .flags = flags,
     .most_operands = SIZE_MAX,
     .run = run,
+    .operand = benchmark_name,
 };

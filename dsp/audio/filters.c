@@ -38,7 +38,8 @@ size_t weir_filters_longest(const WeirFilters* filters)
   return longest;
 }
 
-size_t weir_filter_onset(const WeirFilters* filters, size_t response)
+/// A silent response's is its length.
+static size_t onset_of(const WeirFilters* filters, size_t response)
 {
   const float* const taps = weir_filter_taps(filters, response);
   const size_t length = filters->responses[response].length;
@@ -81,7 +82,7 @@ double weir_filters_earliest(const WeirFilters* filters)
 {
   size_t first = SIZE_MAX;
   for (size_t i = 0; i < filters->n_responses; ++i) {
-    const size_t onset = weir_filter_onset(filters, i);
+    const size_t onset = onset_of(filters, i);
     first = onset < filters->responses[i].length ? WEIR_MIN(first, onset) : first;
   }
   return first == SIZE_MAX ? NAN : (double)first;

@@ -40,10 +40,7 @@ static inline float* weir_filter_taps(const WeirFilters* filters, size_t respons
 
 size_t weir_filters_longest(const WeirFilters* filters);
 
-/// The first tap that comes within 20 dB of the response's peak; its length if it is silent.
-size_t weir_filter_onset(const WeirFilters* filters, size_t response);
-
-/// The first onset of any; NaN if all are silent.
+/// The first tap of any response that comes within 20 dB of its peak; NaN if all are silent.
 double weir_filters_earliest(const WeirFilters* filters);
 
 /// Makes a product of silent responses.

@@ -3,7 +3,8 @@
 #define WEIR_RADIO_BLOCKS(X)                                                                       \
   X(unpack)                                                                                        \
   X(excise)                                                                                        \
-  X(dedisperse) X(boxcar) X(sipsfar) X(cluster) X(refine) X(sift) X(decode) X(blank) X(cyclo)      \
-      X(coherent) X(channelise) X(detect) X(integrate) X(requantise) X(fold)
+  X(dedisperse)                                                                                    \
+  X(boxcar) X(sipsfar) X(cluster) X(refine) X(sift) X(decode) X(blank) X(cyclo) X(coherent)        \
+      X(channelise) X(detect) X(integrate) X(requantise) X(fold)
 
 #endif

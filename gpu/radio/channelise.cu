@@ -1,6 +1,6 @@
 // The twin of dsp/radio/channelise.c. The weighted sums go straight to the output, where they are
 // transformed in place.
-#include "gpu/core/launch.cuh"
+#include "gpu/radio/transform.cuh"
 
 #include "dsp/radio/steps/channelise.h"
 

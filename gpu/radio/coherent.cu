@@ -1,5 +1,5 @@
 // The twin of dsp/radio/coherent.c, whose steps it shares.
-#include "gpu/core/launch.cuh"
+#include "gpu/radio/transform.cuh"
 
 #include "dsp/radio/steps/coherent.h"
 

@@ -6,6 +6,10 @@
 #ifndef WEIR_RADIO_TRANSFORM_CUH
 #define WEIR_RADIO_TRANSFORM_CUH
 
+#include "gpu/core/launch.cuh"
+
+#include "dsp/radio/steps/transform.h"
+
 enum { HELD = 16, TILE_POINTS = HELD * TRANSFORM_LANES };
 
 /// The gaps keep strides of 16 to 1024 points off the same banks.

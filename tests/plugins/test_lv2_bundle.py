@@ -10,12 +10,10 @@ import pytest
 from bundle import BUNDLE, URN, canceller_case, convolver_case, error_db, find_bundles, write_preset
 from helpers import BUILD, RATE, ROOT, noise, read, weir, write
 
-MANNERS = re.findall(r" TEST\((\w+)\),", (ROOT / "tests/plugins/test_plugins.c").read_text())
-ON_A_CARD = [
-    "an_export_waits_for_the_card",
-    "a_fault_moves_it_to_the_cpu",
-    "others_come_and_go_on_its_card",
-]
+
+def cases(program):
+    source = (ROOT / f"tests/plugins/{program}.c").read_text()
+    return [(program, name) for name in re.findall(r" TEST\((\w+)\),", source)]
 
 
 @pytest.fixture(autouse=True)
@@ -30,14 +28,14 @@ def call(*words):
     return result.stdout + result.stderr
 
 
-@pytest.mark.parametrize("name", [name for name in MANNERS if name not in ON_A_CARD])
-def test_manners(name):
-    assert "[       OK ]" in call(BUILD / "tests/test_plugins", name)
+@pytest.mark.parametrize(("program", "name"), cases("test_plugins") + cases("test_plugin_projects"))
+def test_manners(program, name):
+    assert "[       OK ]" in call(BUILD / "tests" / program, name)
 
 
-@pytest.mark.parametrize("name", ON_A_CARD)
-def test_manners_on_a_card(card, name):
-    assert "[       OK ]" in call(BUILD / "tests/test_plugins", name)
+@pytest.mark.parametrize(("program", "name"), cases("test_plugin_card"))
+def test_manners_on_a_card(card, program, name):
+    assert "[       OK ]" in call(BUILD / "tests" / program, name)
 
 
 def test_lifetime():

@@ -35,7 +35,9 @@ WEIR_TEAM int share_start(int team, int teams, int items)
 }
 
 #ifdef __CUDACC__
-#include "gpu/radio/transform.cuh"
+/// gpu/radio/transform.cuh defines it.
+WEIR_TEAM void team_transforms(const Transform* fft, int count, int apart, WeirComplex* from,
+                               WeirComplex* to);
 #else
 #include <fftw3.h>
 

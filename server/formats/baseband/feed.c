@@ -36,7 +36,8 @@ WeirStatus weir_feed_open(WeirFeed* feed, const char* path, WeirError* error)
              : weir_feed_adopt(feed, descriptor, standard ? "standard input" : path, error);
 }
 
-bool weir_await_input(int descriptor, WeirPatience patience)
+/// Waits for something to read. False if patience ends first.
+static bool await_input(int descriptor, WeirPatience patience)
 {
   struct pollfd wanted = {descriptor, POLLIN};
   while (!patience.is_over || !patience.is_over(patience.context)) {
@@ -52,7 +53,7 @@ static WeirStatus read_on(WeirFeed* feed, char* to, size_t* size, WeirError* err
 {
   char unwanted[4096];
   size_t done = 0;
-  while (done < *size && (feed->left >= 0 || weir_await_input(feed->descriptor, feed->patience))) {
+  while (done < *size && (feed->left >= 0 || await_input(feed->descriptor, feed->patience))) {
     const ssize_t got = read(feed->descriptor, to ? to + done : unwanted,
                              to ? *size - done : WEIR_MIN(*size - done, sizeof unwanted));
     if (!got || (got < 0 && errno == ECONNRESET)) {

@@ -39,7 +39,4 @@ WeirStatus weir_feed_read(WeirFeed* feed, void* to, size_t* size, WeirError* err
 
 void weir_feed_close(WeirFeed* feed);
 
-/// Waits for something to read. False if patience ends first.
-bool weir_await_input(int descriptor, WeirPatience patience);
-
 #endif
