@@ -144,7 +144,15 @@ LV2_State_Status state_restore(Keeper* keeper, const LV2_URID_Map* map,
   host.retrieve = retrieve;
   Keepsake keepsake = {0};
   size_t size = 0;
-  const bool is_whole = get(&host, version_key, LV2_ATOM__Int, &size) != NULL;
+  const int32_t* const version = get(&host, version_key, LV2_ATOM__Int, &size);
+  const bool is_whole = version && size == sizeof *version;
+  if (is_whole && *version > VERSION) {
+    lv2_log_error(&keeper->log,
+                  "%s: the state has version %d, and this release reads up to %d; it carries on "
+                  "as it was\n",
+                  keeper->variant->name, *version, VERSION);
+    return LV2_STATE_ERR_UNKNOWN;
+  }
   if (keeper->variant->family->file_uri) {
     get_files(&host, keeper->variant->family->file_uri, &keepsake.files);
   }

@@ -202,7 +202,7 @@ static void print_plugin(const Variant* variant)
   puts("  lv2:project <" WEIR_URN "project> ;\n"
        "  doap:license <http://usefulinc.com/doap/licenses/gpl> ;\n"
        "  lv2:optionalFeature lv2:hardRTCapable , urid:map , log:log , opts:options ,\n"
-       "    state:mapPath , state:threadSafeRestore ;\n"
+       "    state:mapPath , state:freePath , state:threadSafeRestore ;\n"
        "  opts:supportedOption bufsz:nominalBlockLength , bufsz:maxBlockLength ;\n"
        "  lv2:extensionData state:interface ;");
   print_audio(variant, &main_in, 0);

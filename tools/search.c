@@ -3,6 +3,7 @@
 
 #include "server/engine/describe.h"
 #include "server/engine/log.h"
+#include "tools/program.h"
 #include "tools/sections.h"
 
 #include <stdlib.h>
@@ -203,6 +204,7 @@ static WeirStatus search_all(SearchJob* job, json_t* tasks, WeirError* error)
     total_s += (double)file->length * file->spectra.band.sample_s;
   }
   list_observations(job);
+  WEIR_TRY(json_require_whole(error));
   const size_t count = json_array_size(job->observations);
   for (size_t i = 0; i < count; ++i) {
     WEIR_TRY(add_tasks(job, i, total_s, tasks, error));

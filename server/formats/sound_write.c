@@ -5,6 +5,7 @@
 #include "server/engine/log.h"
 #include "server/formats/result.h"
 
+#include <errno.h>
 #include <math.h>
 #include <sndfile.h>
 #include <stdlib.h>
@@ -204,9 +205,12 @@ WeirStatus weir_sound_write(WeirSoundWriter* writer, const WeirFrame* frame, Wei
         writer->clipped += writer->clips && fabsf(row[n]) > 1;
       }
     }
-    const sf_count_t written = sf_writef_float(writer->file, writer->chunk, (sf_count_t)count);
-    WEIR_TRY(
-        outcome(writer, written < (sf_count_t)count ? sf_strerror(writer->file) : NULL, error));
+    errno = 0;
+    if (sf_writef_float(writer->file, writer->chunk, (sf_count_t)count) < (sf_count_t)count) {
+      // libsndfile does not say so when FLAC's encoder lacks memory.
+      return outcome(writer, errno == ENOMEM ? "out of memory" : sf_strerror(writer->file), error);
+    }
+    WEIR_TRY(outcome(writer, NULL, error));
     done += count;
   }
   return WEIR_OK;

@@ -138,7 +138,7 @@ def guppi():
 
 
 def vdif():
-    yield bytes([24]) + simulate_voltages("obs.vdif")
+    yield bytes([64]) + simulate_voltages("obs.vdif")
     for shape, channels, bits, threads in ((24, 2, 8, 1), (11, 1, 2, 2), (38, 4, 16, 2)):
         numbers = (0, 1, 2, 4, 3, 5, 5, 20, 21, 22, 23)
         yield bytes([shape]) + b"".join(

@@ -84,7 +84,7 @@ WeirStatus vdif_target(Input input, WeirError* error)
                                  bits,
                                  threads,
                                  shape & 2 ? 2 : 1,
-                                 256,
+                                 shape / 64 == 1 ? 4096 : 256,
                                  WEIR_FEWEST_BLOCKS,
                                  0.02,
                                  64000};

@@ -89,8 +89,12 @@ def same(found, expected):
 def complaint(result, kind, expected, summary):
     """What is wrong with the way that a run ended, if anything."""
     log, found = re.findall("(?:error|warning): .*", result.stderr.decode()), results()
+    # A search that lost a task writes its tables all the same, and says what they lack.
+    owns_up = any("failed.csv lists" in line for line in log)
     for path, content in found.items():
-        if not (path in expected and same(content, expected[path])):
+        if owns_up and path.name in ("failed.csv", "index.html", "candmaker.csv"):
+            log += [content.decode()] * (path.name == "failed.csv")
+        elif not (path in expected and same(content, expected[path])):
             if content != EARLIER or result.returncode == 0:
                 return f"{path} is spoilt, or should not be there: {log}"
     if lost := [path for path in expected if path not in found and path.name != "learned"]:

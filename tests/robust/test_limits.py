@@ -153,7 +153,7 @@ LIMITS = {
     "16385 pulses": lambda: stap(2, 16385, 8),
     "1048577": lambda: stap(2, 2, 2**20 + 1),
     "values": lambda: stap(1024, 2048, 1024),
-    "at most 1024": lambda: stap(2, 4, 64, flags=("--spatial", ",".join(["0"] * 1025))),
+    "only 1024 looks": lambda: stap(2, 4, 64, flags=("--spatial", ",".join(["0"] * 1025))),
     "more than 5 axes": lambda: stap(1, 1, 1, 1, 1, 1),
     "taps": lambda: ("beamform", npy(64, 999), "-o", "b.npy", "--taps", 9),
     "core:num_channels": lambda: ("info", sigmf(1025)),

@@ -1,6 +1,8 @@
 // From the records of batches of CPIs to the files of one run.
 #include "tools/array/batch_job.h"
 
+#include "tools/program.h"
+
 static void add_up(json_t* sums, const json_t* more)
 {
   static const char* const counts[] = {"frames",     "elapsed_s", "streaming_s", "covariances",
@@ -129,6 +131,7 @@ WeirStatus batches_conclude(Job* job, WeirError* error)
   WeirStatus failure = WEIR_OK;
   WeirError cause;
   WEIR_TRY(gather(job, &failure, &cause, error));
+  WEIR_TRY(json_require_whole(error));
   const size_t failures = json_array_size(job->failures);
   for (size_t i = 0; i < config->n_sinks && failures < job->parts; ++i) {
     const WeirSection* const sink = &config->sinks[i];

@@ -3,6 +3,7 @@
 #include "server/engine/describe.h"
 #include "server/engine/log.h"
 #include "tools/command.h"
+#include "tools/program.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -20,7 +21,9 @@ json_t* crew_do(const Trade* trade, const json_t* task)
   }
   json_t* const outcome = json_pack("{si}", "rank", crew.rank);
   WeirError error;
-  const WeirStatus status = trade->work(trade->context, task, outcome, &error);
+  WeirStatus status = json_require_whole(&error);
+  status = status == WEIR_OK ? trade->work(trade->context, task, outcome, &error) : status;
+  status = status == WEIR_OK ? json_require_whole(&error) : status;
   if (status != WEIR_OK) {
     const bool interrupted = run_interrupted();
     json_object_update_new(outcome,
@@ -58,6 +61,7 @@ void crew_work_through(const Trade* trade, Queue* queue, size_t index)
 
 WeirStatus crew_run(const Trade* trade, json_t* tasks, WeirError* error)
 {
+  WEIR_TRY(json_require_whole(error));
   const size_t count = json_array_size(tasks);
   Queue queue = {tasks, calloc(count + 1, sizeof(json_t*))};
   if (!queue.outcomes) {
@@ -74,6 +78,7 @@ WeirStatus crew_run(const Trade* trade, json_t* tasks, WeirError* error)
     done += !json_object_set_new(json_array_get(tasks, i), "outcome", queue.outcomes[i]);
   }
   free((void*)queue.outcomes);
+  WEIR_TRY(json_require_whole(error));
   return done == count ? WEIR_OK
          : done        ? weir_fail(error, "interrupted; the same command carries on from here")
                        : weir_fail(error, "interrupted; nothing was written");

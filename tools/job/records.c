@@ -4,6 +4,7 @@
 #include "server/engine/log.h"
 #include "server/formats/text.h"
 #include "tools/command.h"
+#include "tools/program.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -95,7 +96,8 @@ WeirStatus record_save(const Records* records, const char* name, json_t* head,
 
   char path[PATH_MAX];
   WeirResult result = {0};
-  WeirStatus status = line ? weir_make_folder(records->folder, error) : weir_no_memory(error);
+  WeirStatus status = line ? json_require_whole(error) : weir_no_memory(error);
+  status = status == WEIR_OK ? weir_make_folder(records->folder, error) : status;
   status = status == WEIR_OK ? weir_path_in(records->folder, name, path, error) : status;
   status = status == WEIR_OK ? weir_result_open(&result, path, false, error) : status;
   status = status == WEIR_OK ? weir_result_write(&result, line, strlen(line), error) : status;
@@ -130,9 +132,12 @@ WeirStatus record_open(Record* record, const Records* records, const char* name,
   }
   char* line = NULL;
   size_t room = 0;
+  errno = 0;
   record->start = getline(&line, &room, record->stream);
+  const bool fell_short = record->start < 0 && errno == ENOMEM;
   record->head = record->start > 0 ? json_loads(line, 0, NULL) : NULL;
   free(line);
+  WEIR_TRY(fell_short ? weir_no_memory(error) : json_require_whole(error));
   const double version = number_at(record->head, "version");
   if (version > VERSION) {
     return weir_refuse(error,

@@ -4,6 +4,7 @@
 
 #include "server/engine/describe.h"
 #include "server/engine/log.h"
+#include "tools/program.h"
 
 #include <stdlib.h>
 
@@ -161,6 +162,7 @@ static WeirStatus conclude(SearchJob* job, Merger* merger, WeirError* error)
   complete_tasks(merger);
   WEIR_TRY(crew_run(&job->trade, merger->tasks, error));
   take_outcomes(job, merger);
+  WEIR_TRY(json_require_whole(error));
   WEIR_TRY(weir_findings_save_tables(&merger->findings, error));
   report(job, merger);
   return WEIR_OK;

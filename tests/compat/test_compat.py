@@ -1,0 +1,104 @@
+"""What each release stored, in the folders here, still means what it did. keep.py writes them."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import keep
+import numpy as np
+import pytest
+from arrays import read_rows
+from helpers import ratio_db, read, weir, write
+from skies import assert_pulses, search
+
+KEPT = sorted(path.parent for path in Path(__file__).parent.glob("*/examples.yaml"))
+
+
+@pytest.fixture(params=KEPT, ids=lambda folder: folder.name)
+def release(request, scratch_folder):
+    shutil.copytree(request.param, ".", dirs_exist_ok=True)
+
+
+def versions(folder):
+    found = set()
+    for path in folder.rglob("*.*"):
+        content = path.read_bytes()
+        if path.suffix == ".state":
+            # Its own name and version, and those of its block.
+            found.add((path.name, content[:12], content[168:180]))
+        elif path.suffix == ".record":
+            found.add((path.name, json.loads(content.split(b"\n")[0])["version"]))
+        elif path.name in ("state.ttl", "examples.yaml"):
+            found.add((path.name, re.search(rb"version\W+(\d+)", content)[1]))
+    return found
+
+
+@pytest.mark.long
+def test_each_version_that_is_written_today_is_kept():
+    keep.keep(Path("today").resolve())
+    today = versions(Path("today"))
+    assert len(today) == 10
+    assert not today.difference(*map(versions, KEPT)), "run `make keep-formats`"
+
+
+def test_configs_keep_every_key_and_value(release):
+    for text in Path("examples.yaml").read_text().split("---\n"):
+        Path("c.yaml").write_text(text)
+        now = iter(keep.printed("c.yaml").splitlines())
+        assert [line for line in text.splitlines() if line not in now][:1] == []
+
+
+@pytest.mark.parametrize("block", keep.SOUND_LEARNERS)
+def test_filters_come_back(release, block):
+    learned = read(f"{block}.wav")
+    write("sound.wav", np.zeros((2, 64)))
+    assert "resuming from" in weir("run", f"{block}.yaml").log
+    assert ratio_db(learned, read(f"{block}.wav") - learned) > 60
+    Path(f"{block}.state").unlink()
+    weir("run", f"{block}.yaml")
+    assert ratio_db(learned, read(f"{block}.wav") - learned) < 30
+
+
+@pytest.mark.parametrize(
+    ("block", "arrival", "gain"),
+    [("cancel", keep.ARRIVAL, 0), ("beamform", [0, 1], 1 / (1 - keep.ARRIVAL[1]))],
+)
+def test_a_null_comes_back(release, block, arrival, gain):
+    """One faint impulse teaches little, and shows the weights that null the earlier interferer."""
+
+    def error():
+        weir("run", f"{block}.yaml")
+        return abs(np.load("out.npy")[0, 9] / 0.1 - gain)
+
+    np.save("iq.npy", np.outer(arrival, 0.1 * (np.arange(64) == 9)).astype(np.complex64))
+    assert error() < 0.02
+    Path(f"{block}.state").unlink()
+    assert error() > 0.2
+
+
+def test_a_search_resumes(release):
+    """The file has no pulse, so that only the record can give one."""
+    shutil.copy("search.record", keep.stop_a_search([]))
+    result = search("cpu", "a.fil", dm="0:50", plots=1)
+    assert result.json["resumed"] == 1 and Path("out/candidate_0001.png").exists()
+    assert_pulses(result.rows, [keep.PULSE], keep.MHZ)
+
+
+def test_batches_resume(release):
+    """Likewise the cubes have no target."""
+    shutil.copy("stap.record", keep.stop_batches(-100))
+    assert keep.run_batches().json["resumed"] == 2
+    (row,) = read_rows("out/detections.csv")
+    assert (row["cpi"], row["range_cell"]) == (1, keep.TARGETS[1])
+
+
+@pytest.mark.parametrize("name", keep.PROJECTS)
+def test_a_project_opens(release, name):
+    keep.host("test_kept_projects", f"a_{name}_has_its_filters")
+
+
+def test_a_project_of_a_later_release_is_left_alone(release):
+    state = Path("canceller/state.ttl")
+    state.write_text(re.sub(r"(version\W+)\d+", r"\g<1>99", state.read_text()))
+    keep.host("test_kept_projects", "a_later_version_is_named")
