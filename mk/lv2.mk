@@ -58,7 +58,7 @@ LV2_TEST_FILES := $(ODD_PLUGIN)/odd.so $(ODD_PLUGIN)/manifest.ttl $(BUILD)/tests
 test-programs test-gpu: lv2 $(LV2_TEST_FILES)
 
 $(addprefix $(BUILD)/tests/,test_plugins test_plugin_projects test_plugin_card \
-    test_kept_projects): \
+    test_kept_projects test_locale): \
   $(call objects,$(addprefix tests/plugins/,host.c moves.c sounds.c watch.c))
 
 $(ODD_PLUGIN)/odd.so: $(call objects,tests/plugins/odd_plugin.c)
