@@ -94,9 +94,9 @@ add() {
   if [ -n "${MPI_PROGRAM:-}" ]; then
     link "$PREFIX/share/man/man1/weir.1" "$PREFIX/share/man/man1/weir-mpi.1"
   fi
-  put_in 644 "$PREFIX/share/weir/configs" configs/*
+  put_in 644 "$PREFIX/share/weir/configs" configs/*.yaml
   put_in 644 "$PREFIX/share/doc/weir" README.md LICENSE
-  put_in 644 "$PREFIX/share/doc/weir/docs" docs/*
+  put_in 644 "$PREFIX/share/doc/weir/docs" docs/*.{md,png}
 }
 
 if [ -f "$root$list" ]; then
@@ -110,3 +110,6 @@ if [ -z "$root" ] && [ "$(id -u)" = 0 ]; then
   "${LDCONFIG:-ldconfig}"
 fi
 echo "  ${1^}ed: $root$PREFIX"
+if [ "$1" = install ] && [ -z "${BACKEND:-}" ]; then
+  echo "  It has no CUDA back end. For one, make must find nvcc, also under sudo: see docs/installing.md." >&2
+fi

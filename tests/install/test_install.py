@@ -129,9 +129,23 @@ def test_uninstall_takes_only_what_was_installed(tmp_path):
     (mine := prefix / "share/weir/configs/mine.yaml").write_text("")
     assert (prefix / "share/weir/configs/daemon.yaml").exists() and (prefix / "lib/weir").exists()
 
-    make("-o", "all", "install", "CUDA=0", *where)
+    assert "no CUDA back end" in make("-o", "all", "install", "CUDA=0", *where)
     assert not (prefix / "lib/weir").exists()
     make("uninstall", *where)
     assert [path for path in prefix.rglob("*") if not path.is_dir()] == [mine]
     assert not (prefix / "lib/lv2/weir.lv2").exists()
     assert "is not installed" in make("uninstall", *where, code=2)
+
+
+@pytest.mark.long
+def test_what_the_examples_leave_in_the_checkout_is_not_installed(tmp_path):
+    checkout = tmp_path / "checkout"
+    shutil.copytree(ROOT / "configs", checkout / "configs")
+    for entry in ROOT.iterdir():
+        if entry.name != "configs":
+            (checkout / entry.name).symlink_to(entry)
+    (checkout / "configs/dumps").mkdir(exist_ok=True)
+    (checkout / "configs/recording.wav").write_text("")
+    install(tmp_path, "-C", checkout, f"PREFIX={tmp_path}/prefix")
+    installed = {path.name for path in Path("prefix/share/weir/configs").iterdir()}
+    assert installed == {path.name for path in ROOT.glob("configs/*.yaml")}
