@@ -43,7 +43,8 @@ static void write_flag(const Flag* flag)
   write_between(" \\fI", flag->value, "\\fR\n");
   write_between("\\&", flag->help, "\n");
   if (flag->preset) {
-    write_between("Default: ", flag->preset, ".\n");
+    write_between("Default: ", flag->preset, flag->unit ? " " : "");
+    write_between("", flag->unit ? flag->unit : "", ".\n");
   }
 }
 

@@ -5,6 +5,7 @@
 #include "server/engine/device.h"
 #include "server/engine/log.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -85,6 +86,34 @@ static WeirStatus take_common(Arguments* arguments, size_t flag, const char* val
   return WEIR_OK;
 }
 
+/// A dash alone is a pipe, and one before a digit is a number's sign.
+static bool is_flag(const char* word)
+{
+  return word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]);
+}
+
+static Flag describe(const WeirParam* param)
+{
+  static const char* const on_off[] = {"on", "off", NULL};
+  Flag flag = {.help = param->help,
+               .letter = strcmp(param->name, "output") ? NULL : "-o",
+               .preset = param->preset && *param->preset ? param->preset : NULL,
+               .unit = param->unit,
+               .choices = param->type == WEIR_PARAM_BOOL ? on_off : param->choices,
+               .is_path = weir_param_is_path(param)};
+  spell(param, flag.name);
+  snprintf(flag.value, sizeof flag.value, "%s",
+           flag.choices                     ? ""
+           : param->type <= WEIR_PARAM_REAL ? "N"
+           : flag.is_path                   ? "PATH"
+                                            : "TEXT");
+  for (size_t i = 0; flag.choices && flag.choices[i]; ++i) {
+    const size_t used = strlen(flag.value);
+    snprintf(flag.value + used, sizeof flag.value - used, "%s%s", i ? "|" : "", flag.choices[i]);
+  }
+  return flag;
+}
+
 WeirStatus arguments_parse(const Command* command, char** words, size_t count, Arguments* arguments,
                            WeirError* error)
 {
@@ -106,7 +135,7 @@ WeirStatus arguments_parse(const Command* command, char** words, size_t count, A
   bool flags_ended = false;
   for (size_t i = 0; i < count; ++i) {
     char* const word = words[i];
-    if (flags_ended || word[0] != '-' || !word[1]) {
+    if (flags_ended || !is_flag(word)) {
       words[arguments->n_operands++] = word;
       continue;
     }
@@ -128,7 +157,10 @@ WeirStatus arguments_parse(const Command* command, char** words, size_t count, A
       value = words[++i];
     }
     if (takes_value != (value != NULL)) {
-      return weir_refuse(error, "%s takes %s value", word, takes_value ? "a" : "no");
+      const Flag known =
+          flag < n_flags ? describe(&arguments->flags[flag]) : common[flag - n_flags];
+      return weir_refuse(error, "%s takes %s%s", word, takes_value ? "a value: " : "no value",
+                         known.value);
     }
     const WeirStatus status = flag < n_flags ? weir_value_add(&arguments->values[flag],
                                                               &arguments->flags[flag], value, error)
@@ -150,7 +182,8 @@ WeirStatus arguments_parse(const Command* command, char** words, size_t count, A
   }
   if (!arguments->help && (arguments->n_operands < command->least_operands ||
                            arguments->n_operands > command->most_operands)) {
-    return weir_refuse(error, "usage: weir %s %s", command->name, command->usage);
+    return weir_refuse(error, "usage: weir %s %s; see `weir %s --help`", command->name,
+                       command->usage, command->name);
   }
   return weir_values_preset(arguments->values, arguments->flags, error);
 }
@@ -186,27 +219,6 @@ void arguments_clear(Arguments* arguments)
     weir_value_clear(&arguments->values[i]);
   }
   free((void*)arguments->assignments);
-}
-
-static Flag describe(const WeirParam* param)
-{
-  static const char* const on_off[] = {"on", "off", NULL};
-  Flag flag = {.help = param->help,
-               .letter = strcmp(param->name, "output") ? NULL : "-o",
-               .preset = param->preset && *param->preset ? param->preset : NULL,
-               .choices = param->type == WEIR_PARAM_BOOL ? on_off : param->choices,
-               .is_path = weir_param_is_path(param)};
-  spell(param, flag.name);
-  snprintf(flag.value, sizeof flag.value, "%s",
-           flag.choices                     ? ""
-           : param->type <= WEIR_PARAM_REAL ? "N"
-           : flag.is_path                   ? "PATH"
-                                            : "TEXT");
-  for (size_t i = 0; flag.choices && flag.choices[i]; ++i) {
-    const size_t used = strlen(flag.value);
-    snprintf(flag.value + used, sizeof flag.value - used, "%s%s", i ? "|" : "", flag.choices[i]);
-  }
-  return flag;
 }
 
 void flags_list(const Command* command, Flags* flags)

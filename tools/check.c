@@ -6,23 +6,37 @@
 #include "server/engine/device.h"
 #include "server/engine/pipeline.h"
 
+#include <string.h>
+
+/// Only sound and plain spectra have a row for each channel and no other.
+static void print_stream(const char* name, const json_t* stream)
+{
+  const char* const kind = text_at(stream, "kind");
+  const double channels = number_at(stream, "channels");
+  printf("%-12s ", name);
+  if (*kind && strcmp(kind, "spectra") != 0 && strcmp(kind, "power") != 0) {
+    fputs(kind, stdout);
+  } else {
+    printf("%.0f channel%s", channels, channels == 1 ? "" : "s");
+  }
+  printf(" at %g Hz, ", number_at(stream, "rate_hz"));
+}
+
 static void print_description(const json_t* description)
 {
   const json_t* const input = json_object_get(description, "input");
-  printf("%-12s %.0f channels at %g Hz, %.0f frames a period\n", text_at(description, "driver"),
-         number_at(input, "channels"), number_at(input, "rate_hz"),
-         number_at(description, "period"));
+  const double period = number_at(description, "period");
+  print_stream(text_at(description, "driver"), input);
+  printf("%.0f frame%s a period\n", period, period == 1 ? "" : "s");
   if (*text_at(description, "note")) {
     printf("%-12s (%s)\n", "", text_at(description, "note"));
   }
   size_t index = 0;
   const json_t* block = NULL;
   json_array_foreach (json_object_get(description, "blocks"), index, block) {
-    const json_t* const output = json_object_get(block, "output");
-    printf("%-12s %.0f channels at %g Hz, hop %.0f, latency %.0f, %.1f MiB\n",
-           text_at(block, "name"), number_at(output, "channels"), number_at(output, "rate_hz"),
-           number_at(block, "hop"), number_at(block, "latency_samples"),
-           number_at(block, "state_bytes") / 0x1p20);
+    print_stream(text_at(block, "name"), json_object_get(block, "output"));
+    printf("hop %.0f, latency %.0f, %.1f MiB\n", number_at(block, "hop"),
+           number_at(block, "latency_samples"), number_at(block, "state_bytes") / 0x1p20);
     const char* name = NULL;
     json_t* value = NULL;
     json_object_foreach (json_object_get(block, "budget"), name, value) {

@@ -10,8 +10,9 @@ typedef struct {
   char name[LONGEST_FLAG];
   char value[256]; ///< What stands for its value; empty for a switch.
   const char* help;
-  const char* letter;         ///< Its short form. This and the next two may be NULL.
+  const char* letter;         ///< Its short form. This and the next three may be NULL.
   const char* preset;         ///< Its default.
+  const char* unit;           ///< Of that.
   const char* const* choices; ///< Ends with NULL.
   bool is_path;
 } Flag;

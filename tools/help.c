@@ -11,7 +11,8 @@ void arguments_print_help(const Command* command, const Arguments* arguments)
     printf("  %s%s%s%s%s\n      %s", flag->letter ? flag->letter : "", flag->letter ? ", " : "",
            flag->name, *flag->value ? " " : "", flag->value, flag->help);
     if (flag->preset) {
-      printf(" Default: %s.", flag->preset);
+      printf(" Default: %s%s%s.", flag->preset, flag->unit ? " " : "",
+             flag->unit ? flag->unit : "");
     }
     putchar('\n');
   }

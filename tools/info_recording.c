@@ -28,9 +28,10 @@ static void print_recording(const WeirRecording* file, bool json)
          "MHz\n%lld spectra of %g µs (%.3f s)\n",
          weir_printable(file->path, name, sizeof name), file->type->name, spectra->bits,
          spectra->stored, spectra->stored > 1 ? "s" : "",
-         weir_printable(file->source, source, sizeof source), file->beam, file->mjd, band->channels,
-         band->channels > 1 ? "s" : "", file->frequencies_mhz[0], last_mhz, (long long)file->length,
-         1e6 * band->sample_s, seconds);
+         *file->source ? weir_printable(file->source, source, sizeof source) : "no source named",
+         file->beam, file->mjd, band->channels, band->channels > 1 ? "s" : "",
+         file->frequencies_mhz[0], last_mhz, (long long)file->length, 1e6 * band->sample_s,
+         seconds);
   if (band->channels == 1) {
     printf("dedispersed at DM %g\n", band->reference_dm);
   }

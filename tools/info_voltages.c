@@ -33,10 +33,11 @@ static void print_baseband(const char* path, const WeirBaseband* file, bool json
       weir_printable(path, name, sizeof name), file->container, sampled->bits,
       sampled->is_real ? "real" : "complex", sampled->polarisations,
       sampled->polarisations > 1 ? "s" : "",
-      weir_printable(file->pointing.target, target, sizeof target), file->pointing.beam, mjd,
-      sampled->channels, sampled->channels > 1 ? "s" : "", width_mhz, sampled->centre_mhz,
-      sampled->lower_sideband ? "lower" : "upper", (long long)file->length * times,
-      sampled->rate_hz * times, seconds);
+      *file->pointing.target ? weir_printable(file->pointing.target, target, sizeof target)
+                             : "no source named",
+      file->pointing.beam, mjd, sampled->channels, sampled->channels > 1 ? "s" : "", width_mhz,
+      sampled->centre_mhz, sampled->lower_sideband ? "lower" : "upper",
+      (long long)file->length * times, sampled->rate_hz * times, seconds);
 }
 
 static WeirStatus describe_baseband(const char* path, bool json, WeirError* error)

@@ -17,6 +17,11 @@ static void print_overview(FILE* stream)
 
 static WeirStatus dispatch(char** words, size_t count, WeirError* error)
 {
+  if (!strcmp(words[0], "help") && count > 1 && words[1][0] != '-') {
+    static char flag[] = "--help";
+    memmove((void*)words, (void*)(words + 1), (count - 1) * sizeof *words);
+    words[count - 1] = flag;
+  }
   if (!strcmp(words[0], "--help") || !strcmp(words[0], "-h") || !strcmp(words[0], "help")) {
     print_overview(stdout);
     return WEIR_OK;

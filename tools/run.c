@@ -31,9 +31,12 @@ static void log_block(const json_t* block)
   json_t* value = NULL;
   json_object_foreach (json_object_get(block, "figures"), name, value) {
     if (json_is_number(value) && used < sizeof line) {
+      const double figure = json_number_value(value) + 0.0; // So that -0 is 0.
       used += (size_t)snprintf(line + used, sizeof line - used,
-                               fabs(json_number_value(value)) < 1 ? "%s%s %.2g" : "%s%s %.1f",
-                               used ? ", " : "", name, json_number_value(value));
+                               figure == floor(figure) ? "%s%s %.0f"
+                               : fabs(figure) < 1      ? "%s%s %.2g"
+                                                       : "%s%s %.1f",
+                               used ? ", " : "", name, figure);
     }
   }
   if (used) {
@@ -52,6 +55,8 @@ void log_summary(const json_t* summary)
     log_block(block);
   }
   const json_t* const deadline = json_object_get(summary, "deadline");
+  const double frames = number_at(summary, "frames");
+  const double rate_hz = number_at(json_object_get(summary, "input"), "rate_hz");
   if (number_at(deadline, "periods") > 0) {
     weir_log(WEIR_LOG_INFO,
              "%.0f periods, %.0f missed, %.0f xruns; median %.0f µs, 99%% %.0f µs, 99.9%% %.0f µs, "
@@ -60,13 +65,13 @@ void log_summary(const json_t* summary)
              number_at(summary, "xruns"), number_at(deadline, "median_us"),
              number_at(deadline, "p99_us"), number_at(deadline, "p999_us"),
              number_at(deadline, "worst_us"));
-  } else if (number_at(json_object_get(summary, "input"), "rate_hz") == 1) { // No rate is known.
-    weir_log(WEIR_LOG_INFO, "%.0f frames in %.2f s", number_at(summary, "frames"),
+  } else if (rate_hz == 1) { // No rate is known.
+    weir_log(WEIR_LOG_INFO, "%.0f frame%s in %.2f s", frames, frames == 1 ? "" : "s",
              number_at(summary, "elapsed_s"));
   } else {
-    weir_log(WEIR_LOG_INFO, "%.1f s of input in %.2f s",
-             number_at(summary, "frames") / number_at(json_object_get(summary, "input"), "rate_hz"),
-             number_at(summary, "elapsed_s"));
+    weir_log(WEIR_LOG_INFO,
+             frames < rate_hz ? "%.2g s of input in %.2f s" : "%.1f s of input in %.2f s",
+             frames / rate_hz, number_at(summary, "elapsed_s"));
   }
 }
 

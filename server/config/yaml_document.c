@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdbool.h>
+#include <string.h>
 
 enum { MOST_BYTES = 1 << 20, MOST_DEPTH = 32, MOST_ALIASES = 1000 };
 
@@ -9,7 +10,24 @@ typedef struct {
   const char* path;
   yaml_document_t* document;
   WeirError* error;
+  const char* text; ///< Ends with a zero.
 } Reader;
+
+/// Text from a web page often has these, and they look like the spaces that YAML wants. Returns the
+/// line of the first outside a comment, counted from 1; or 0.
+static size_t find_no_break_space(const char* text)
+{
+  size_t line = 1;
+  bool in_comment = false;
+  for (const char* at = text; *at; ++at) {
+    line += *at == '\n';
+    in_comment = *at == '#' || (in_comment && *at != '\n');
+    if (!in_comment && !strncmp(at, "\xc2\xa0", 2)) {
+      return line;
+    }
+  }
+  return 0;
+}
 
 static WeirStatus syntax_error(const Reader* reader, const yaml_parser_t* parser)
 {
@@ -20,10 +38,16 @@ static WeirStatus syntax_error(const Reader* reader, const yaml_parser_t* parser
     return weir_refuse(reader->error, "%s: %s at byte %zu; save it as UTF-8", reader->path,
                        parser->problem, parser->problem_offset);
   }
-  return weir_yaml_at(
-      reader->path, parser->problem_mark,
-      weir_refuse(reader->error, "%s %s", parser->problem, parser->context ? parser->context : ""),
-      reader->error);
+  char hint[96] = "";
+  const size_t line = find_no_break_space(reader->text);
+  if (line) {
+    snprintf(hint, sizeof hint, "; line %zu has a no-break space, which is no space to YAML", line);
+  }
+  return weir_yaml_at(reader->path, parser->problem_mark,
+                      weir_refuse(reader->error, "%s%s%s%s", parser->problem,
+                                  parser->context ? " " : "",
+                                  parser->context ? parser->context : "", hint),
+                      reader->error);
 }
 
 /// libyaml compares each %TAG with all before it, and gives no event until it has seen them all.
@@ -119,8 +143,8 @@ static WeirStatus read_text(const Reader* reader, FILE* file, unsigned char* tex
 WeirStatus weir_yaml_load(FILE* stream, const char* path, yaml_document_t* document,
                           WeirError* error)
 {
-  Reader reader = {path, document, error};
-  unsigned char* const text = calloc(2, MOST_BYTES);
+  unsigned char* const text = calloc(2 * MOST_BYTES + 1, 1);
+  Reader reader = {path, document, error, (const char*)text};
   size_t size = 0;
   WeirStatus status = text ? read_text(&reader, stream, text, &size) : weir_no_memory(error);
   status = status == WEIR_OK ? parse(&reader, text, size) : status;

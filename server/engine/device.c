@@ -28,6 +28,9 @@ WeirStatus weir_device_parse(const char* text, WeirDeviceKind* kind, int* index,
     *index = (int)strtol(text + 5, NULL, 10);
     text = "cuda";
   }
+  if (!strncasecmp(text, "gpu", 3)) { // The nearest name would be its opposite.
+    return weir_refuse(error, "unknown device \"%.80s\"; for a GPU, write cuda or cuda:N", text);
+  }
   const int found = weir_name_find(names, text, "device", error);
   *kind = found < 0 ? WEIR_DEVICE_AUTO : (WeirDeviceKind)found;
   return found < 0 ? WEIR_BAD_INPUT : WEIR_OK;
