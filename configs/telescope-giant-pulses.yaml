@@ -1,5 +1,5 @@
 # Watches the Crab for giant pulses in a PSRDADA stream, dedispersed coherently. There is no `blank`,
-# which would take them for interference.
+# which would take them for interference. Run a copy, since the results go beside it, and then:
 #   weir sim voltages --tcp 46228 --centre-mhz 1400 --dm 56.77 --width-ms 0.002:0.05 --snr 15:300
 version: 1
 source:

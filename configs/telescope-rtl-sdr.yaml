@@ -1,6 +1,9 @@
 # An amateur dish: folds PSR B0329+54, and keeps a filterbank. Stop it with Ctrl-C. The results
 # go beside this file, so run a copy:
 #   rtl_sdr -f 420e6 -s 2.4e6 - | weir run telescope-rtl-sdr.yaml
+# With no dish:
+#   weir sim voltages -o - --format iq --rate-hz 2.4e6 --centre-mhz 420 --polarisations 1 \
+#     --period-s 0.714520 --dm 26.76 | weir run telescope-rtl-sdr.yaml
 version: 1
 source:
   driver: voltages

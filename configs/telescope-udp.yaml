@@ -1,6 +1,6 @@
 # A live search of VDIF over UDP: 16 MHz at 400 MHz in two polarisations, DM 0 to 100. To try it,
-# copy it to where the results are to go, and there:
-#   weir run telescope-udp.yaml &
+# copy it to where the results are to go, and run these there, in two terminals:
+#   weir run telescope-udp.yaml
 #   weir sim voltages --udp 46227 --rfi on --loss-percent 1 --truth truth.csv
 version: 1
 source:
