@@ -122,7 +122,7 @@ demo: all
 	$(WEIR) sim room -o $(BUILD)/demo --signal voice --taps 2048 --delay-ms 120 --drift-ppm 60 \
 	  --jump-s 8 --talk-s 15
 	$(WEIR) aec --ref $(BUILD)/demo/far.wav --mic $(BUILD)/demo/mic.wav -o $(BUILD)/demo/clean.wav \
-	  $(if $(call have,cairo),--plot $(BUILD)/demo/convergence.png)
+	  $(if $(call have,cairo),--plot $(BUILD)/demo/convergence.png --quiet)
 	@echo "The room changes at 8 s, and someone near the microphone talks from 15 s."
 	@echo "Hear $(BUILD)/demo/mic.wav, then clean.wav$(if $(call have,cairo),; see convergence.png)."
 

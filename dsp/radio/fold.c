@@ -168,7 +168,9 @@ static void report(const WeirInstance* self, WeirReport* report)
   const bool any = make_row(&job, -1, -1, 0, profile);
   find_pulse(profile, job.self.bins, &folded);
   *report = (WeirReport){{{"snr", folded.snr}, {"width_turns", folded.width}},
-                         any ? NULL : "no usable data: every channel is constant or missing"};
+                         any ? NULL
+                             : "no usable data: every channel is constant or missing, or the "
+                               "recording is shorter than the sweep"};
 }
 
 const WeirBlock weir_fold_block = {

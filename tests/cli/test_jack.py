@@ -161,4 +161,6 @@ def test_without_a_server(jack):
 
 
 def test_too_long_a_name_is_not_taken_for_a_missing_server(jack):
-    assert "at most 63 bytes" in weir("run", CONFIG, "--set", f"source.client={'a' * 64}", code=2).log
+    assert (
+        "at most 63 bytes" in weir("run", CONFIG, "--set", f"source.client={'a' * 64}", code=2).log
+    )

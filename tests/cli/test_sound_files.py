@@ -192,7 +192,9 @@ def test_wave_format_extensible(tag, size):
     whole = (SOUND.T.copy() * 2**31).astype("<i4").view(np.uint8).reshape(-1, 4)[:, 1:]
     samples = (whole if tag == 1 else SOUND.T.astype(f"<f{size}")).tobytes()
     fmt = struct.pack("<HHIIHH", 0xFFFE, 3, RATE, 3 * size * RATE, 3 * size, 8 * size)
-    fmt += struct.pack("<HHIH", 22, 8 * size, 7, tag) + bytes.fromhex("000000001000800000aa00389b71")
+    fmt += struct.pack("<HHIH", 22, 8 * size, 7, tag) + bytes.fromhex(
+        "000000001000800000aa00389b71"
+    )
     chunks = [(b"fmt ", fmt), (b"note", b"odd"), (b"data", samples)]
     body = b"".join(n + struct.pack("<I", len(c)) + c + bytes(len(c) % 2) for n, c in chunks)
     Path("a.wav").write_bytes(b"RIFF" + struct.pack("<I", len(body) + 4) + b"WAVE" + body)
