@@ -24,6 +24,7 @@ def cpu_seconds():
 
 def fuzz(folder, seconds, name):
     """libFuzzer goes by the clock, so on a busy machine it is started again until it has had enough."""
+    seeds.sow(name)
     corpus = folder / "corpus" / name
     corpus.mkdir(parents=True, exist_ok=True)
     log = folder / f"{name}.log"
@@ -36,10 +37,12 @@ def fuzz(folder, seconds, name):
             command = [folder / "tests/libfuzzer", f"--{name}", f"-max_total_time={left + 20:.0f}"]
             command += [*flags, corpus, f"seeds/{name}"]
             failed = subprocess.run(command, stdin=subprocess.DEVNULL, stderr=stream).returncode
-    counts = re.findall(r"executed_units: (\d+)", log.read_text(errors="replace"))
+    text = log.read_text(errors="replace")
+    inputs = sum(map(int, re.findall(r"executed_units: (\d+)", text)))
+    edges = max(map(int, re.findall(r" cov: (\d+)", text)), default=0)
     verdict = f"a finding; see {log}" if failed else "no finding"
     spent = cpu_seconds() - start
-    print(f"{name}: {spent:.0f} s, {sum(map(int, counts))} inputs, {verdict}", flush=True)
+    print(f"{name}: {spent:.0f} s, {inputs} inputs, {edges} edges, {verdict}", flush=True)
     return not failed
 
 
@@ -50,7 +53,7 @@ def main(folder, seconds, *names):
     os.environ["UBSAN_OPTIONS"] = "print_stacktrace=1"
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        seeds.fill(*names)
+        seeds.fixtures()
         return not all([fuzz(folder, float(seconds), name) for name in names])
 
 
