@@ -6,7 +6,8 @@
 // A diagonal Kalman filter gives the output, and an NLMS filter races it; when that one is well
 // ahead the paths have changed, and the Kalman filter takes its weights and doubts them afresh.
 // It shares only the transforms with `aec`, whose filter holds half a spectrum and whose steps are
-// set by a control made for speech. As real channels, I and Q would have twice the weights to learn.
+// set by a control made for speech. As real channels, I and Q would have twice the weights to
+// learn.
 #include "dsp/array/steps/cancel.h"
 
 #include "dsp/array/store.h"
