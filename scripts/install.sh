@@ -111,5 +111,5 @@ if [ -z "$root" ] && [ "$(id -u)" = 0 ]; then
 fi
 echo "  ${1^}ed: $root$PREFIX"
 if [ "$1" = install ] && [ -z "${BACKEND:-}" ]; then
-  echo "  It has no CUDA back end. For one, make must find nvcc, also under sudo: see docs/installing.md." >&2
+  echo "  No CUDA back end is included. For one, make must find nvcc, also under sudo: see docs/installing.md." >&2
 fi

@@ -129,7 +129,7 @@ def test_uninstall_takes_only_what_was_installed(tmp_path):
     (mine := prefix / "share/weir/configs/mine.yaml").write_text("")
     assert (prefix / "share/weir/configs/daemon.yaml").exists() and (prefix / "lib/weir").exists()
 
-    assert "no CUDA back end" in make("-o", "all", "install", "CUDA=0", *where)
+    assert "No CUDA back end" in make("-o", "all", "install", "CUDA=0", *where)
     assert not (prefix / "lib/weir").exists()
     make("uninstall", *where)
     assert [path for path in prefix.rglob("*") if not path.is_dir()] == [mine]
