@@ -1,4 +1,4 @@
-# make fuzz   runs each parser under libFuzzer, ASan and UBSan; see docs/robustness.md
+# make fuzz   runs each parser under libFuzzer, ASan and UBSan
 #
 # FUZZ='npy state'   only these
 # FUZZ_S=300         seconds of CPU time for each
@@ -12,10 +12,12 @@ FUZZ_TARGETS := $(call objects,$(filter-out %/libfuzzer.c %/damage.c,$(wildcard 
 fuzzer:
 	@scripts/packages.sh build test fuzz
 	$(MAKE) $(BUILD)/fuzz/tests/libfuzzer BUILD=$(BUILD)/fuzz CC=clang CUDA=0 \
-	  CFLAGS='-O1 -g1 -fsanitize=fuzzer-no-link' SANITIZE=address,undefined,float-cast-overflow
+	  CFLAGS='-O1 -g1 -fsanitize=fuzzer-no-link -Wno-pass-failed' \
+	  SANITIZE=address,undefined,float-cast-overflow
 
 fuzz: $(WEIR) fuzzer
-	WEIR_BUILD=$(abspath $(BUILD)) $(PYTHON) -B tests/fuzz/campaign.py $(BUILD)/fuzz $(FUZZ_S) $(FUZZ)
+	WEIR_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests \
+	  $(PYTHON) -B tests/fuzz/campaign.py $(BUILD)/fuzz $(FUZZ_S) $(FUZZ)
 
 $(BUILD)/tests/libfuzzer: LDFLAGS += -fsanitize=fuzzer
 $(BUILD)/tests/libfuzzer $(BUILD)/tests/damage: $(BUILD)/tests/%: \
