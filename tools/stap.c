@@ -6,6 +6,7 @@
 #include "dsp/array/doppler.h"
 #include "dsp/array/screen.h"
 #include "server/drivers/capture.h"
+#include "server/engine/log.h"
 #include "server/formats/text.h"
 #include "server/sinks/sink.h"
 #include "tools/array/batches.h"
@@ -137,16 +138,36 @@ static bool has_written(const Run* run, size_t file, bool partial)
   return written && (!partial || file == DETECTIONS);
 }
 
+static void remove_unless_input(const Run* run, size_t file)
+{
+  WeirError is_input;
+  if (weir_protect_inputs(&run->config, run->paths[file], &is_input) == WEIR_OK) {
+    unlink(run->paths[file]);
+  }
+}
+
 /// What an earlier run left in the folder would pass for this one's.
 static void remove_stale(const Run* run, bool partial)
 {
   for (size_t file = 0; file < N_FILES; ++file) {
-    WeirError is_input;
-    if (!has_written(run, file, partial) &&
-        weir_protect_inputs(&run->config, run->paths[file], &is_input) == WEIR_OK) {
-      unlink(run->paths[file]);
+    if (!has_written(run, file, partial)) {
+      remove_unless_input(run, file);
     }
   }
+}
+
+/// The kept files go even if the run failed.
+static WeirStatus draw(const Run* run, WeirStatus ran, WeirError* error)
+{
+  const Sitting sitting = {&run->config, &run->recording.source.format, run->paths[KEPT_CUBE],
+                           run->paths[KEPT_STATISTIC], run->paths[DETECTIONS]};
+  const WeirStatus status = ran == WEIR_OK
+                                ? pictures_draw(&sitting, run->paths[BEFORE], run->paths[AFTER],
+                                                run->paths[PATTERN], error)
+                                : ran;
+  remove_unless_input(run, KEPT_CUBE);
+  remove_unless_input(run, KEPT_STATISTIC);
+  return status;
 }
 
 static WeirStatus process(Run* run, WeirError* error)
@@ -179,16 +200,9 @@ static WeirStatus process(Run* run, WeirError* error)
   if (ran == WEIR_OK || batches.partial) {
     remove_stale(run, batches.partial);
   }
-  if (ran != WEIR_OK || !run->draws) {
-    return ran;
-  }
-  const Sitting sitting = {&run->config, &run->recording.source.format, run->paths[KEPT_CUBE],
-                           run->paths[KEPT_STATISTIC], run->paths[DETECTIONS]};
-  const WeirStatus status =
-      pictures_draw(&sitting, run->paths[BEFORE], run->paths[AFTER], run->paths[PATTERN], error);
-  unlink(run->paths[KEPT_CUBE]);
-  unlink(run->paths[KEPT_STATISTIC]);
-  return status;
+  WEIR_TRY(run->draws ? draw(run, ran, error) : ran);
+  weir_log(WEIR_LOG_INFO, "the results are in %s", folder);
+  return WEIR_OK;
 }
 
 static WeirStatus run(const Arguments* arguments, WeirError* error)
