@@ -33,8 +33,9 @@ WEIR_TEAM void floor_probe(const FloorJob* job, int probe, WeirLayout* layout)
   float least = 0;
   const float quartile = algebra_noise_floor(&s.a, (float)s.snapshots.count, &singular, &least);
   if (WEIR_TEAM_LEADER) {
-    // On a small array, interference can fill all but the last few pivots.
-    job->state->probes[probe] = weir_min(quartile, 2 * least);
+    // On a small array, interference can fill all but the last few pivots. The more there are, the
+    // further the least of them lies under the floor.
+    job->state->probes[probe] = weir_min(quartile, weir_clamp((float)s.a.n / 8, 2, 4) * least);
     job->state->singular[probe] = singular > 0;
   }
 }
