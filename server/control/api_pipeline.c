@@ -89,7 +89,7 @@ WeirStatus api_config(Request* request, WeirError* error)
   }
   request->type = "application/yaml";
   weir_config_clear(&config);
-  return stream && !fclose(stream) ? WEIR_OK : weir_no_memory(error);
+  return stream && !fclose(stream) && request->text ? WEIR_OK : weir_no_memory(error);
 }
 
 static WeirStatus admit_plugin(void* context, const char* plugin, WeirError* error)

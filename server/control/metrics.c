@@ -142,5 +142,5 @@ WeirStatus api_metrics(Request* request, WeirError* error)
           (unsigned long long)request->server->refused_requests,
           (unsigned long long)request->server->refused_osc);
   request->type = "text/plain; version=0.0.4; charset=utf-8";
-  return fclose(stream) ? weir_no_memory(error) : WEIR_OK;
+  return fclose(stream) || !request->text ? weir_no_memory(error) : WEIR_OK;
 }

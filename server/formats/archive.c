@@ -108,5 +108,5 @@ WeirStatus weir_archive_list(const char* path, char** names, WeirError* error)
   if (archive) {
     library.archive_read_free(archive);
   }
-  return fclose(list) && status == WEIR_OK ? weir_no_memory(error) : status;
+  return (fclose(list) || !*names) && status == WEIR_OK ? weir_no_memory(error) : status;
 }

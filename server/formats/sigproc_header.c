@@ -1,6 +1,7 @@
 #include "server/formats/sigproc_header.h"
 
 #include "server/engine/log.h"
+#include "server/formats/text.h"
 
 #include <errno.h>
 #include <math.h>
@@ -254,16 +255,10 @@ static void put_frequencies(FILE* stream, const double* frequencies, int count)
   put_text(stream, "FREQUENCY_END");
 }
 
-WeirStatus weir_sigproc_write_header(WeirResult* result, const WeirRecording* like,
-                                     WeirError* error)
+static void print_header(FILE* stream, const void* context)
 {
+  const WeirRecording* const like = context;
   const WeirSpectra* const spectra = &like->spectra;
-  char* bytes = NULL;
-  size_t size = 0;
-  FILE* const stream = open_memstream(&bytes, &size);
-  if (!stream) {
-    return weir_no_memory(error);
-  }
   put_text(stream, "HEADER_START");
   put_text(stream, keys[SOURCE].name);
   put_text(stream, *like->source ? like->source : "unknown");
@@ -288,8 +283,10 @@ WeirStatus weir_sigproc_write_header(WeirResult* result, const WeirRecording* li
     put(stream, SIGNED, -1);
   }
   put_text(stream, "HEADER_END");
-  const WeirStatus status =
-      fclose(stream) ? weir_no_memory(error) : weir_result_write(result, bytes, size, error);
-  free(bytes);
-  return status;
+}
+
+WeirStatus weir_sigproc_write_header(WeirResult* result, const WeirRecording* like,
+                                     WeirError* error)
+{
+  return weir_text_add(result, print_header, like, error);
 }

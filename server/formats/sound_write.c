@@ -134,6 +134,12 @@ static sf_count_t stream_length(void* context)
   return result->seekable && !fstat(result->descriptor, &status) ? status.st_size : 0;
 }
 
+/// libsndfile does not say so when FLAC's encoder lacks memory, so clear errno before the call.
+static const char* complaint_of(SNDFILE* file)
+{
+  return errno == ENOMEM ? "out of memory" : sf_strerror(file);
+}
+
 /// `complaint` is libsndfile's, or NULL.
 static WeirStatus outcome(const WeirSoundWriter* writer, const char* complaint, WeirError* error)
 {
@@ -152,8 +158,9 @@ static WeirStatus start(WeirSoundWriter* writer, const char* path, SF_INFO heade
   WEIR_TRY(weir_result_open(&writer->result, path, live, error));
   WEIR_TRY(writer->result.seekable ? WEIR_OK
                                    : write_stream_header(writer, &header, encoding, error));
+  errno = 0;
   writer->file = sf_open_virtual(&stream, SFM_WRITE, &header, writer);
-  WEIR_TRY(outcome(writer, writer->file ? NULL : sf_strerror(NULL), error));
+  WEIR_TRY(outcome(writer, writer->file ? NULL : complaint_of(NULL), error));
   writer->frames_left =
       (header.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_AIFF
           ? most_aiff_bytes / (encodings[encoding].bytes * (size_t)header.channels)
@@ -206,11 +213,9 @@ WeirStatus weir_sound_write(WeirSoundWriter* writer, const WeirFrame* frame, Wei
       }
     }
     errno = 0;
-    if (sf_writef_float(writer->file, writer->chunk, (sf_count_t)count) < (sf_count_t)count) {
-      // libsndfile does not say so when FLAC's encoder lacks memory.
-      return outcome(writer, errno == ENOMEM ? "out of memory" : sf_strerror(writer->file), error);
-    }
-    WEIR_TRY(outcome(writer, NULL, error));
+    const sf_count_t written = sf_writef_float(writer->file, writer->chunk, (sf_count_t)count);
+    WEIR_TRY(
+        outcome(writer, written < (sf_count_t)count ? complaint_of(writer->file) : NULL, error));
     done += count;
   }
   return WEIR_OK;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 typedef struct {
-  WeirResult result;
+  WeirResult* result;
   WeirStatus status;
   WeirError* error;
 } Destination;
@@ -14,26 +14,32 @@ static ssize_t write_bytes(void* context, const char* bytes, size_t size)
 {
   Destination* const to = context;
   if (to->status == WEIR_OK) {
-    to->status = weir_result_write(&to->result, bytes, size, to->error);
+    to->status = weir_result_write(to->result, bytes, size, to->error);
   }
   return (ssize_t)size;
+}
+
+WeirStatus weir_text_add(WeirResult* result, WeirPrinter* print, const void* context,
+                         WeirError* error)
+{
+  Destination to = {result, .error = error};
+  FILE* const stream = fopencookie(&to, "w", (cookie_io_functions_t){.write = write_bytes});
+  if (!stream) {
+    return weir_no_memory(error);
+  }
+  print(stream, context);
+  fclose(stream);
+  return to.status;
 }
 
 WeirStatus weir_text_save(const char* path, WeirPrinter* print, const void* context,
                           WeirError* error)
 {
-  Destination to = {.error = error};
-  WEIR_TRY(weir_result_open(&to.result, path, false, error));
-  FILE* const stream = fopencookie(&to, "w", (cookie_io_functions_t){.write = write_bytes});
-  if (stream) {
-    print(stream, context);
-    fclose(stream);
-  } else {
-    to.status = weir_no_memory(error);
-  }
-  const WeirStatus status =
-      to.status == WEIR_OK ? weir_result_commit(&to.result, error) : to.status;
-  weir_result_discard(&to.result);
+  WeirResult result;
+  WEIR_TRY(weir_result_open(&result, path, false, error));
+  WeirStatus status = weir_text_add(&result, print, context, error);
+  status = status == WEIR_OK ? weir_result_commit(&result, error) : status;
+  weir_result_discard(&result);
   return status;
 }
 

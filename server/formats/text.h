@@ -8,7 +8,11 @@
 
 typedef void WeirPrinter(FILE* stream, const void* context);
 
-/// Writes whatever `print` prints.
+/// Adds whatever `print` prints to a result that is open.
+WeirStatus weir_text_add(WeirResult* result, WeirPrinter* print, const void* context,
+                         WeirError* error);
+
+/// The same as a whole file.
 WeirStatus weir_text_save(const char* path, WeirPrinter* print, const void* context,
                           WeirError* error);
 

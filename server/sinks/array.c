@@ -8,7 +8,6 @@
 #include "server/sinks/sink.h"
 
 #include <errno.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -186,16 +185,30 @@ static void print_meta(FILE* stream, const void* context)
 {
   const WeirFormat* const format = context;
   const double carrier_hz = weir_array_facts(format).carrier_hz;
-  json_t* const root =
-      json_pack("{s{ss ss si so* ss} s[{si so*}] s[]}", "global", "core:version", "1.2.0",
-                "core:datatype", __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? "cf32_be" : "cf32_le",
-                "core:num_channels", weir_iq_channels(format), "core:sample_rate",
-                format->planes[0].axes[1].unit ? json_real(format->rate_hz) : NULL, "core:recorder",
-                "weir", "captures", "core:sample_start", 0, "core:frequency",
-                carrier_hz > 0 ? json_real(carrier_hz) : NULL, "annotations");
-  json_dumpf(root, stream, JSON_INDENT(2));
-  fputc('\n', stream);
-  json_decref(root);
+  fprintf(stream,
+          "{\n  \"global\": {\n    \"core:version\": \"1.2.0\",\n"
+          "    \"core:datatype\": \"cf32_%s\",\n    \"core:num_channels\": %d,\n",
+          __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? "be" : "le", weir_iq_channels(format));
+  if (format->planes[0].axes[1].unit) {
+    fprintf(stream, "    \"core:sample_rate\": %.17g,\n", format->rate_hz);
+  }
+  fputs("    \"core:recorder\": \"weir\"\n  },\n  \"captures\": [{\"core:sample_start\": 0", stream);
+  if (carrier_hz > 0) {
+    fprintf(stream, ", \"core:frequency\": %.17g", carrier_hz);
+  }
+  fputs("}],\n  \"annotations\": []\n}\n", stream);
+}
+
+/// Neither file takes the place of an older one until both are written.
+static WeirStatus commit_with_meta(Writer* writer, const WeirFormat* format, WeirError* error)
+{
+  WeirResult meta;
+  WEIR_TRY(weir_result_open(&meta, writer->meta, false, error));
+  WeirStatus status = weir_text_add(&meta, print_meta, format, error);
+  status = status == WEIR_OK ? weir_result_commit(&writer->result, error) : status;
+  status = status == WEIR_OK ? weir_result_commit(&meta, error) : status;
+  weir_result_discard(&meta);
+  return status;
 }
 
 void weir_array_header(const WeirPlane* plane, int64_t steps, char header[WEIR_NPY_HEADER])
@@ -222,9 +235,8 @@ static WeirStatus finish(WeirSink* sink, const WeirChain* chain, WeirError* erro
   Writer* const writer = sink->context;
   WEIR_TRY(writer->strongest ? write_frame(sink, writer, error) : WEIR_OK);
   WEIR_TRY(writer->npy ? write_header(sink, writer, error) : WEIR_OK);
-  WEIR_TRY(weir_result_commit(&writer->result, error));
-  return *writer->meta ? weir_text_save(writer->meta, print_meta, &sink->shape.format, error)
-                       : WEIR_OK;
+  return *writer->meta ? commit_with_meta(writer, &sink->shape.format, error)
+                       : weir_result_commit(&writer->result, error);
 }
 
 static void close_array(WeirSink* sink)

@@ -16,6 +16,7 @@ import pytest
 from arrays import clutter, with_target
 from helpers import BUILD, WEIR, noise, write
 from skies import sky, write_sigproc
+from voltages import gaussian, write_dada
 
 pytestmark = [
     pytest.mark.long,
@@ -35,12 +36,25 @@ sinks:
   - {sink: product, from: identify, path: out/c.wav}
   - {sink: clips, folder: out/clips, most: 1}
 """
+VOLTAGES = """\
+source: {driver: voltages, files: a.dada, period: 1024}
+chain: [{block: decode}, {block: channelise, channels: 16}, {block: detect, integrate: 4}]
+sinks: [{sink: filterbank, path: out/a.fil}, {sink: dada, from: source, path: out/a.dada}]
+"""
 COMMANDS = {
     "aec": "aec --ref far.wav --mic mic.wav -o out/a.wav --tail-ms 8",
     "convolve": "convolve mic.wav --ir taps.txt -o out/a.wav",
     "search": "search a.fil --dm 0:50 -o out --plots 0",
     "stap": "stap cube.npy -o out --pictures off",
     "run": "run c.yaml",
+    "voltages": "run v.yaml",
+    "batches": "stap cube.npy -o out --pictures off --batch-cpis 1",
+    "beamform": "beamform iq.npy -o out/a.sigmf-meta",
+}
+PICTURES = {
+    "aec": "aec --ref far.wav --mic mic.wav -o out/a.wav --tail-ms 8 --plot out/a.png",
+    "search": "search a.fil --dm 0:50 -o out",
+    "stap": "stap cube.npy -o out",
 }
 CAUSES = {
     "host": "memory|start .*thread",
@@ -49,6 +63,8 @@ CAUSES = {
 }
 # These end the process, or crash, when an allocation of their own fails.
 FRAIL = ("libfftw3f", "libsndfile")
+# A job that lost a task writes these all the same, and says what they lack.
+TABLES = ("failed.csv", "index.html", "candmaker.csv", "detections.csv")
 EARLIER = b"an earlier result"
 
 
@@ -60,12 +76,16 @@ def write_inputs():
     Path("c.yaml").write_text(CONFIG)
     band = 1500 - 16.0 * np.arange(16)
     write_sigproc("a.fil", sky(1, 600, [(200, 30, 2, 25)], band), nchans=16, foff=-16)
-    np.save("cube.npy", with_target(clutter(1), 50, 0.2, -0.3, 10).astype(np.complex64))
+    cubes = [with_target(clutter(seed), 50, 0.2, -0.3, 10) for seed in (1, 2)]
+    np.save("cube.npy", np.array(cubes, np.complex64))
+    np.save("iq.npy", cubes[0].reshape(4, -1).astype(np.complex64))
+    write_dada("a.dada", gaussian(1, 2048, 1, 2))
+    Path("v.yaml").write_text(VOLTAGES)
 
 
 def results():
-    """Without the search's records, from which it would resume."""
-    files = [path for path in Path("out").rglob("*") if "resume" not in path.parts]
+    """Without hidden scratch files, or the records from which a run would resume."""
+    files = [path for path in Path("out").rglob("[!.]*") if "resume" not in path.parts]
     return {path: path.read_bytes() for path in files if path.is_file()}
 
 
@@ -77,7 +97,7 @@ def attempt(command, kind, moment, earlier=(), **variables):
         path.write_bytes(EARLIER)
     variables |= {"LD_PRELOAD": str(BUILD / "tests/libfaults.so"), "WEIR_FAULT": f"{kind}:{moment}"}
     device = "cuda" if kind == "card" else "cpu"
-    words = [WEIR, *COMMANDS[command].split(), "--device", device, "--threads", "2", "--json"]
+    words = [WEIR, *command.split(), "--device", device, "--threads", "2", "--json"]
     return subprocess.run(words, env=os.environ | variables, capture_output=True, timeout=120)
 
 
@@ -89,15 +109,18 @@ def same(found, expected):
 def complaint(result, kind, expected, summary):
     """What is wrong with the way that a run ended, if anything."""
     log, found = re.findall("(?:error|warning): .*", result.stderr.decode()), results()
-    # A search that lost a task writes its tables all the same, and says what they lack.
-    owns_up = any("failed.csv lists" in line for line in log)
+    owns_up = any(re.search("failed.csv lists|batches failed", line) for line in log)
     for path, content in found.items():
-        if owns_up and path.name in ("failed.csv", "index.html", "candmaker.csv"):
+        if owns_up and path.name in TABLES:
             log += [content.decode()] * (path.name == "failed.csv")
         elif not (path in expected and same(content, expected[path])):
             if content != EARLIER or result.returncode == 0:
                 return f"{path} is spoilt, or should not be there: {log}"
-    if lost := [path for path in expected if path not in found and path.name != "learned"]:
+    if len({found.get(path) == EARLIER for path in expected if "sigmf" in path.suffix}) > 1:
+        return "one file of a recording is new, and the other old"
+    # Such a job also removes older arrays, which would pass for its own.
+    optional = ("learned", "statistic.npy") if owns_up else ("learned",)
+    if lost := [path for path in expected if path not in found and path.name not in optional]:
         return f"{lost} is gone: {log}"
     if result.returncode == 0:
         return keys(result.stdout) != summary and f"the summary lacks something: {log}"
@@ -128,17 +151,23 @@ def sweep(command, kind, count):
         if text := complaint(result, kind, expected, keys(whole.stdout)):
             complaints.append(f"{kind}:{moment}, in {chances[moment - 1][1]}: {text}")
     print(f"{command}, {kind}: {len(moments)} of {len(chances)} moments, {failures} failed runs")
-    assert failures and not complaints, "\n".join(complaints)
+    assert failures and not complaints, "\n".join(complaints[:20])
 
 
 @pytest.mark.parametrize("kind", CAUSES)
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", ["aec", "search", "stap", "run"])
 def test_some_moments(command, kind):
-    sweep(command, kind, 16 if kind == "disk" and command != "search" else 5)
+    sweep(COMMANDS[command], kind, 5)
 
 
 @pytest.mark.soak
 @pytest.mark.parametrize("kind", CAUSES)
 @pytest.mark.parametrize("command", COMMANDS)
 def test_soak_every_moment(command, kind):
-    sweep(command, kind, None)
+    sweep(COMMANDS[command], kind, None)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("command", PICTURES)
+def test_soak_a_disk_that_fills_with_pictures(command):
+    sweep(PICTURES[command], "disk", None)
