@@ -89,7 +89,8 @@ static void set_search_path(const char* folders)
       fprintf(stream, "%s%s", ftell(stream) ? ":" : "", usable);
     }
   }
-  LilvNode* const node = stream && !fclose(stream) && joined ? lilv_new_string(world, joined) : NULL;
+  LilvNode* const node =
+      stream && !fclose(stream) && joined ? lilv_new_string(world, joined) : NULL;
   if (node) {
     lilv_world_set_option(world, LILV_OPTION_LV2_PATH, node);
   }

@@ -192,7 +192,8 @@ static void print_meta(FILE* stream, const void* context)
   if (format->planes[0].axes[1].unit) {
     fprintf(stream, "    \"core:sample_rate\": %.17g,\n", format->rate_hz);
   }
-  fputs("    \"core:recorder\": \"weir\"\n  },\n  \"captures\": [{\"core:sample_start\": 0", stream);
+  fputs("    \"core:recorder\": \"weir\"\n  },\n  \"captures\": [{\"core:sample_start\": 0",
+        stream);
   if (carrier_hz > 0) {
     fprintf(stream, ", \"core:frequency\": %.17g", carrier_hz);
   }

@@ -23,7 +23,7 @@ def cpu_seconds():
 
 
 def fuzz(folder, seconds, name):
-    """libFuzzer goes by the clock, so on a busy machine it is started again until it has had enough."""
+    """libFuzzer goes by the clock, so on a busy machine it is started again for the rest."""
     seeds.sow(name)
     corpus = folder / "corpus" / name
     corpus.mkdir(parents=True, exist_ok=True)

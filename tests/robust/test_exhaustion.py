@@ -61,8 +61,6 @@ CAUSES = {
     "card": "memory",
     "disk": "out.*No space left on device",
 }
-# These end the process, or crash, when an allocation of their own fails.
-FRAIL = ("libfftw3f", "libsndfile")
 # A job that lost a task writes these all the same, and says what they lack.
 TABLES = ("failed.csv", "index.html", "candmaker.csv", "detections.csv")
 EARLIER = b"an earlier result"
@@ -111,11 +109,11 @@ def complaint(result, kind, expected, summary):
     log, found = re.findall("(?:error|warning): .*", result.stderr.decode()), results()
     owns_up = any(re.search("failed.csv lists|batches failed", line) for line in log)
     for path, content in found.items():
+        is_whole = path in expected and same(content, expected[path])
         if owns_up and path.name in TABLES:
             log += [content.decode()] * (path.name == "failed.csv")
-        elif not (path in expected and same(content, expected[path])):
-            if content != EARLIER or result.returncode == 0:
-                return f"{path} is spoilt, or should not be there: {log}"
+        elif not is_whole and (content != EARLIER or result.returncode == 0):
+            return f"{path} is spoilt, or should not be there: {log}"
     if len({found.get(path) == EARLIER for path in expected if "sigmf" in path.suffix}) > 1:
         return "one file of a recording is new, and the other old"
     # Such a job also removes older arrays, which would pass for its own.
@@ -140,7 +138,7 @@ def sweep(command, kind, count):
     expected = results()
     earlier = [path for path in expected if path.name != "learned"]
     chances = [line.split() for line in Path("chances").read_text().splitlines()]
-    moments = [at for at, (_, caller) in enumerate(chances, 1) if not caller.startswith(FRAIL)]
+    moments = range(1, len(chances) + 1)
     if count:
         moments = sorted({chances[at - 1][0]: at for at in reversed(moments)}.values())
         moments = random.Random(1).sample(moments, min(count, len(moments)))

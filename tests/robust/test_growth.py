@@ -36,7 +36,7 @@ def cubes(times):
 
 
 def voltages(times):
-    header = "HDR_SIZE 4096\nFREQ 400\nBW 16\nNBIT 8\nNDIM 2\nNPOL 2\n".encode().ljust(4096, b"\0")
+    header = b"HDR_SIZE 4096\nFREQ 400\nBW 16\nNBIT 8\nNDIM 2\nNPOL 2\n".ljust(4096, b"\0")
     piece = np.random.default_rng(1).integers(-40, 40, 2**24, np.int8)
     repeat("a.dada", header, piece.tobytes(), times)
     Path("c.yaml").write_text(

@@ -1,6 +1,6 @@
 // Preloaded, this makes memory or the disk run out at a chosen moment. WEIR_FAULT is one of
 //
-//   host:N   the Nth allocation, or new thread, fails: that of the program or of any library
+//   host:N   the Nth allocation, or new thread, fails: that of the program or of most libraries
 //   card:N   the same among the mock card's
 //   disk:N   the Nth write that would make a file longer fails, as do all such from then on
 //
@@ -78,7 +78,9 @@ static bool lacks_memory(void* caller, bool is_malloc)
   uintptr_t offset = 0;
   const char* const object = place_of(caller, &offset);
   const bool is_card = !strcmp(object, "libweir-mock.so");
-  const bool counts = !strcmp(kind, "card") ? is_card && !is_malloc : !is_card;
+  // These end the process, or crash, when an allocation of their own fails.
+  const bool is_frail = strstr(object, "libfftw3f") || strstr(object, "libsndfile");
+  const bool counts = !strcmp(kind, "card") ? is_card && !is_malloc : !is_card && !is_frail;
   const bool fails = counts && take_chance(object) == chosen;
   is_inside = false;
   errno = fails ? ENOMEM : errno;
