@@ -77,7 +77,7 @@ static bool lacks_memory(void* caller, bool is_malloc)
   is_inside = true;
   uintptr_t offset = 0;
   const char* const object = place_of(caller, &offset);
-  const bool is_card = !strcmp(object, "libweir-mock.so");
+  const bool is_card = strstr(object, "libweir-mock");
   // These end the process, or crash, when an allocation of their own fails.
   const bool is_frail = strstr(object, "libfftw3f") || strstr(object, "libsndfile");
   const bool counts = !strcmp(kind, "card") ? is_card && !is_malloc : !is_card && !is_frail;
