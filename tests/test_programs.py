@@ -6,7 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
+from arrays import clutter, with_target
 from helpers import BUILD, ROOT, WEIR, weir
 from skies import levels, sky, write_psrfits
 from voltages import config, gaussian, write_dada
@@ -94,3 +96,13 @@ def test_compute_sanitizer_on_voltages(checker, fine):
     source = {"driver": "voltages", "files": ["in.dada"], "period": 1 << 14}
     summary = checker("run", config(source, chain, []))
     assert {block["device"] for block in summary["blocks"]} == {"cuda"}
+
+
+@pytest.mark.parametrize("flags", [(), ("--detector", "ace"), ("--method", "stopband")])
+def test_compute_sanitizer_on_stap(checker, flags):
+    """The default gives each problem a warp, and the others a thread block."""
+    np.save("cube.npy", with_target(clutter(1), 50, 0.2, -0.25, 15).astype(np.complex64))
+    summary = checker(
+        "stap", "cube.npy", "--spatial", "0.2", "--pictures", "off", "-o", "out", *flags
+    )
+    assert summary["blocks"][-1]["figures"]["detections"] >= 1

@@ -5,7 +5,8 @@
   X(excise)                                                                                        \
   X(dedisperse)                                                                                    \
   X(boxcar)                                                                                        \
-  X(sipsfar) X(cluster) X(refine) X(sift) X(decode) X(blank) X(cyclo) X(coherent) X(channelise)    \
-      X(detect) X(integrate) X(requantise) X(fold)
+  X(sipsfar)                                                                                       \
+  X(cluster) X(refine) X(sift) X(decode) X(blank) X(cyclo) X(coherent) X(channelise) X(detect)     \
+      X(integrate) X(requantise) X(fold)
 
 #endif

@@ -35,8 +35,8 @@ def lv2apply(uri, samples, **controls):
 
 
 @pytest.mark.long  # The plugin leaks, which a sanitizer would report.
-@pytest.mark.parametrize("device", ["cpu", "auto"])
-def test_a_third_party_plugin_matches_lv2apply_on_every_pair(device):
+@pytest.mark.parametrize("place", ["cpu", "auto"])
+def test_a_third_party_plugin_matches_lv2apply_on_every_pair(place):
     """This one's output depends on the block size, which in lv2apply is 1.
 
     With auto, the chain is first timed on noise, which the plugin must forget.
@@ -45,7 +45,7 @@ def test_a_third_party_plugin_matches_lv2apply_on_every_pair(device):
     write("in.wav", sound)
     uri = SWH + "fastLookaheadLimiter"
     result = host(
-        f"limit: -9, plugin: '{uri}'", "--set", "lv2.release=0.02", period=1, device=device
+        f"limit: -9, plugin: '{uri}'", "--set", "lv2.release=0.02", period=1, device=place
     )
     latency = result.json["latency_samples"]
     assert latency == RATE // 200
