@@ -6,7 +6,8 @@
   X(dedisperse)                                                                                    \
   X(boxcar)                                                                                        \
   X(sipsfar)                                                                                       \
-  X(cluster) X(refine) X(sift) X(decode) X(blank) X(cyclo) X(coherent) X(channelise) X(detect)     \
-      X(integrate) X(requantise) X(fold)
+  X(cluster)                                                                                       \
+  X(refine) X(sift) X(decode) X(blank) X(cyclo) X(coherent) X(channelise) X(detect) X(integrate)   \
+      X(requantise) X(fold)
 
 #endif
