@@ -82,8 +82,8 @@ def write_inputs():
 
 
 def results():
-    """Without hidden scratch files, or the records from which a run would resume."""
-    files = [path for path in Path("out").rglob("[!.]*") if "resume" not in path.parts]
+    """Without the records, from which a run would resume."""
+    files = [path for path in Path("out").rglob("*") if "resume" not in path.parts]
     return {path: path.read_bytes() for path in files if path.is_file()}
 
 
