@@ -79,6 +79,7 @@ for group in "$@"; do
   test)
     library libcmocka-dev cmocka
     need jackd2 hash jackd jack_lsp
+    need time test -x /usr/bin/time
     module python3-pytest pytest
     module python3-pytest-xdist xdist
     module python3-numpy numpy

@@ -57,6 +57,7 @@ typedef struct {
   size_t factor_floats; ///< Room for a factor at either back end's pitch.
   float* factors;       ///< Each cell's own.
   float* distances;     ///< [cell][neighbour]
+  LiveCells live;
 } CellwiseWork;
 
 WEIR_INLINE CellwiseWork cellwise_work(const Cellwise* d, WeirLayout* layout)
@@ -67,6 +68,7 @@ WEIR_INLINE CellwiseWork cellwise_work(const Cellwise* d, WeirLayout* layout)
   work.factor_floats = (size_t)algebra_round(n * (2 * algebra_round(n, 16) + 1), 16);
   work.factors = WEIR_TAKE(layout, float, cells* work.factor_floats);
   work.distances = WEIR_TAKE(layout, float, cells*(size_t)d->neighbours);
+  work.live = live_cells_over(layout, d->shape.cells);
   return work;
 }
 

@@ -3,6 +3,7 @@
 #ifndef WEIR_LOADING_H
 #define WEIR_LOADING_H
 
+#include "dsp/array/live_cells.h"
 #include "dsp/array/streams.h"
 #include "dsp/array/teams.h"
 

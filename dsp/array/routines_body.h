@@ -17,8 +17,7 @@ static void stap_weights(WeirInstance* self, const WeirFrame* in, WeirSpot spot,
                          WeirComplex* weights)
 {
   const StapJob job = stap_job(self, in, NULL, 0);
-  find_loading(self, &job.design.loading, job.cube);
-  find_live_cells(self, job.design.shape, job.cube, job.live);
+  find_loading(self, &job.design.loading, job.cube, job.live);
   WeirLayout layout = weir_scratch_of(self->context, 0);
   StapScratch s = stap_scratch(&job.design, &layout);
   const bool filtered = job.design.filtered;
@@ -61,7 +60,7 @@ static void cellwise_weights(WeirInstance* self, const WeirFrame* in, WeirSpot s
   const Cellwise* const d = &job.design;
   const WeirLayout empty = weir_scratch_of(self->context, 0);
   WeirLayout layout = empty;
-  find_loading(self, &d->loading, job.cube);
+  find_loading(self, &d->loading, job.cube, job.work.live);
   if (d->keep < d->neighbours) {
     TEAMS_LAUNCH(cellwise_store, self, &job, d->shape.cells, cellwise_team(d));
     for (int k = 0; k < d->neighbours; ++k, layout = empty) {

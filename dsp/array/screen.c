@@ -39,7 +39,9 @@ static WeirStatus configure(WeirSetup* setup, WeirError* error)
   setup->out.planes[1] = (WeirPlane){
       .sample = WEIR_F32, .thinning = 1, .n_axes = 2, .axes = {axes[0], axes[WEIR_CUBE_RANGE]}};
   setup->state_bytes = sizeof(Adaptation);
-  setup->work_bytes = sizeof(WeirComplex) * (size_t)(n * n) * (size_t)(shape.cells + 1);
+  WeirLayout work = {0};
+  screen_work(d, &work);
+  setup->work_bytes = work.used;
   setup->cpu_load = 1e-9 * n * (snapshots + 10.0 * n * n) * shape.cells * setup->in.rate_hz;
   return WEIR_OK;
 }

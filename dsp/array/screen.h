@@ -6,12 +6,26 @@
 
 extern const WeirParam weir_screen_params[];
 
-/// The design. The work memory is each cell's logarithm, n² complex values, and then their mean.
+/// The design.
 typedef struct {
   WeirShape shape;
   int channels, pulses; ///< Of a sub-aperture.
   Loading loading;
 } Screen;
+
+typedef struct {
+  float* logarithms; ///< Each cell's, of n² complex values, and then their mean.
+  LiveCells live;
+} ScreenWork;
+
+WEIR_INLINE ScreenWork screen_work(const Screen* d, WeirLayout* layout)
+{
+  const size_t n = (size_t)d->channels * (size_t)d->pulses;
+  ScreenWork work;
+  work.logarithms = WEIR_TAKE(layout, float, 2 * n * n * (size_t)(d->shape.cells + 1));
+  work.live = live_cells_over(layout, d->shape.cells);
+  return work;
+}
 
 typedef struct {
   Algebra a;

@@ -2,7 +2,6 @@
 #ifndef WEIR_STAP_H
 #define WEIR_STAP_H
 
-#include "dsp/array/live_cells.h"
 #include "dsp/array/loading.h"
 
 extern const WeirParam weir_stap_params[];

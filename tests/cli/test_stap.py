@@ -82,6 +82,16 @@ def test_targets_are_not_taken_for_a_long_tail(device, flags):
     assert result.figures["threshold_db"] < 14.5
 
 
+@pytest.mark.parametrize("live", [24, 64])
+@pytest.mark.parametrize("flags", [(), ("--method", "stopband"), ("--selection", "log-euclid")])
+def test_padding_leaves_the_noise_floor_alone(device, live, flags):
+    cube = np.zeros((8, 16, 256), complex)
+    cube[:, :, 100 : 100 + live] = gaussian(np.random.default_rng(1), 8, 16, live)
+    result = stap(with_target(cube, 112, 0.125, 0.25, 19), device, "--spatial", 0.125, *flags)
+    assert result.figures["noise_db"] == pytest.approx(0, abs=2.5)
+    assert spots(result.rows)[0] == (0, 112, 0.25)
+
+
 @pytest.mark.parametrize(("cfar", "references"), [("os", 2), ("os", 64), ("ca", 1), ("ca", 100)])
 def test_the_threshold_for_an_exponential_tail_is_the_closed_form(cfar, references):
     flags = ("--spatial", 0, "--pfa", 1e-9, "--cfar", cfar, "--references", references)

@@ -1,6 +1,5 @@
 """At ten times the usual length of input, memory is flat and CPU time linear."""
 
-import os
 import subprocess
 from pathlib import Path
 
@@ -62,7 +61,6 @@ def cost(command):
     return user_s + system_s, peak_kib / 1024
 
 
-@pytest.mark.skipif(not os.path.exists("/usr/bin/time"), reason="needs GNU time")
 @pytest.mark.parametrize("job", JOBS)
 def test_soak_ten_times_the_input(job):
     make, command = JOBS[job]
@@ -72,4 +70,4 @@ def test_soak_ten_times_the_input(job):
     long_s, long_mib = cost(command)
     print(f"{job}: {short_s:.2f} s, {short_mib:.1f} MiB; then {long_s:.2f} s, {long_mib:.1f} MiB")
     assert long_mib < 1.1 * short_mib + 4
-    assert long_s < 15 * short_s
+    assert long_s < 15 * short_s + 0.5

@@ -257,7 +257,7 @@ static void cellwise_process(WeirInstance* self, const WeirFrame* in, WeirFrame*
   for (size_t cpi = 0; cpi < weir_cpis(in); ++cpi) {
     const CellwiseJob job = cellwise_job(self, in, out, cpi);
     const Cellwise* const d = &job.design;
-    find_loading(self, &d->loading, job.cube);
+    find_loading(self, &d->loading, job.cube, job.work.live);
     if (d->keep < d->neighbours) {
       TEAMS_LAUNCH(cellwise_store, self, &job, d->shape.cells, cellwise_team(d));
       TEAMS_LAUNCH(cellwise_compare, self, &job, d->shape.cells * d->neighbours, distance_team(d));

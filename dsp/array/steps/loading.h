@@ -4,11 +4,13 @@
 
 #include "dsp/array/algebra/factor.h"
 #include "dsp/array/loading.h"
+#include "dsp/array/steps/live_cells.h"
 
 typedef struct {
   Loading design;
   Adaptation* state;
   const WeirComplex* cube;
+  LiveCells live;
 } FloorJob;
 
 WEIR_TEAM void floor_probe(const FloorJob* job, int probe, WeirLayout* layout)
@@ -18,13 +20,16 @@ WEIR_TEAM void floor_probe(const FloorJob* job, int probe, WeirLayout* layout)
   FloorScratch s = floor_scratch(d, layout);
   const int starts = d->wraps ? shape.pulses : shape.pulses - d->taps - d->shifts + 2;
   const int pulse = (2 * probe + 1) * starts / (2 * FLOOR_PROBES);
-  const int cell = (4 * probe % FLOOR_PROBES) * (shape.cells - d->cells) / (FLOOR_PROBES - 1);
+  const int live = WEIR_MAX(job->live.before[shape.cells], 1);
+  const int cells = WEIR_MIN(d->cells, live);
+  const int first = (4 * probe % FLOOR_PROBES) * (live - cells) / (FLOOR_PROBES - 1);
+  s.snapshots.count = cells * d->shifts;
   WEIR_EACH (i, s.a.n) {
     const int tap = (pulse + i / shape.channels * d->spacing) % shape.pulses;
     s.a.rows[i] = (i % shape.channels * shape.pulses + tap) * shape.cells;
   }
   WEIR_EACH (k, s.snapshots.count) {
-    s.snapshots.columns[k] = k / d->cells * shape.cells + cell + k % d->cells;
+    s.snapshots.columns[k] = k / cells * shape.cells + job->live.cells[first + k % cells];
   }
   s.snapshots.base = job->cube;
   algebra_gather(&s.a, &s.snapshots);
@@ -40,7 +45,7 @@ WEIR_TEAM void floor_probe(const FloorJob* job, int probe, WeirLayout* layout)
   }
 }
 
-/// Probes that found nothing, as in blanked cells, have no say.
+/// Probes that found nothing, as in blanked pulses, have no say.
 WEIR_TEAM void floor_settle(const FloorJob* job, int item)
 {
   (void)item;
@@ -75,9 +80,12 @@ WEIR_TEAM void floor_settle(const FloorJob* job, int item)
 TEAMS_STEP(floor_probe, FloorJob)
 WEIR_LIGHT_STEP(floor_settle, FloorJob, 32)
 
-static void find_loading(WeirInstance* self, const Loading* design, const WeirComplex* cube)
+/// Lists the live cells too, since only those are probed.
+static void find_loading(WeirInstance* self, const Loading* design, const WeirComplex* cube,
+                         LiveCells live)
 {
-  FloorJob job = {*design, (Adaptation*)self->state, cube};
+  FloorJob job = {*design, (Adaptation*)self->state, cube, live};
+  find_live_cells(self, design->shape, cube, live);
   TEAMS_LAUNCH(floor_probe, self, &job, FLOOR_PROBES, floor_team(design));
   WEIR_LAUNCH(floor_settle, self, &job, 1);
 }

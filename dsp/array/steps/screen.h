@@ -96,14 +96,16 @@ static void screen_process(WeirInstance* self, const WeirFrame* in, WeirFrame* o
   const Screen* const d = (const Screen*)setup->design;
   const int n = d->channels * d->pulses;
   for (size_t cpi = 0; cpi < weir_cpis(in); ++cpi) {
+    WeirLayout layout = {(char*)self->work, 0};
+    const ScreenWork work = screen_work(d, &layout);
     ScreenJob job = {*d,
                      2 * n * n,
                      (const Adaptation*)self->state,
-                     (float*)self->work,
+                     work.logarithms,
                      (const WeirComplex*)weir_step_at(&setup->in, in, 0, cpi),
                      (WeirComplex*)weir_step_at(&setup->out, out, 0, cpi),
                      (float*)weir_step_at(&setup->out, out, 1, cpi)};
-    find_loading(self, &d->loading, job.in);
+    find_loading(self, &d->loading, job.in, work.live);
     TEAMS_LAUNCH(screen_logarithm, self, &job, d->shape.cells, screen_team(d));
     WEIR_LAUNCH(screen_average, self, &job, job.entries);
     WEIR_LAUNCH(screen_score, self, &job, d->shape.cells);

@@ -2,7 +2,6 @@
 #ifndef WEIR_STEPS_STAP_H
 #define WEIR_STEPS_STAP_H
 
-#include "dsp/array/steps/live_cells.h"
 #include "dsp/array/steps/loading.h"
 #include "dsp/array/steps/training.h"
 
@@ -99,8 +98,7 @@ static void stap_process(WeirInstance* self, const WeirFrame* in, WeirFrame* out
   for (size_t cpi = 0; cpi < weir_cpis(in); ++cpi) {
     StapJob job = stap_job(self, in, out, cpi);
     const Stap* const d = &job.design;
-    find_loading(self, &d->loading, job.cube);
-    find_live_cells(self, d->shape, job.cube, job.live);
+    find_loading(self, &d->loading, job.cube, job.live);
     if (job.dropped) {
       WEIR_LAUNCH(stap_clear_dropped, self, &job, d->looks * d->bins);
     }
