@@ -97,12 +97,36 @@ def test_guppi_blocks_that_were_dropped_keep_their_time():
     assert np.array_equal(samples[kept], read_dada("a.dada")[1][kept])
 
 
+def write_guppi(blocks, **keys):
+    keys = {"OBSNCHAN": 2, "OBSBW": 2, "TBIN": 1e-6, "OBSFREQ": 400} | keys
+    keys["BLOCSIZE"] = blocks[0].nbytes
+    cards = [f"{key:8}= {value}" for key, value in keys.items()] + ["END"]
+    header = "".join(card.ljust(80) for card in cards).encode()
+    header = header.ljust(1024 if "DIRECTIO" in keys else 0, b"\0")
+    Path("a.raw").write_bytes(b"".join(header + block.tobytes() for block in blocks))
+
+
+@pytest.mark.parametrize("polarisations", [1, 2])
+@pytest.mark.parametrize("bits", [2, 4])
+def test_guppi_of_few_bits(bits, polarisations):
+    """The codes are those of Breakthrough Listen's description of the format."""
+    codes = np.random.default_rng(1).integers(1 << bits, size=(3, 2, 64, polarisations, 2))
+    packed = np.packbits(codes[..., None] >> np.arange(bits)[::-1] & 1).reshape(3, -1)
+    write_guppi(packed, NBITS=bits, NPOL=polarisations, DIRECTIO=2)
+    values = 3 * np.array([3.335875, 1, -1, -3.335875])[codes] if bits == 2 else (codes ^ 8) - 8
+    expected = as_complex(values).transpose(0, 2, 1, 3).reshape(-1, 2, polarisations)
+    np.testing.assert_allclose(voltages_after("a.raw")[1], expected, rtol=1e-3)
+
+
+def test_guppi_that_holds_vdif_is_refused():
+    write_guppi(counts(1, 1, 2, 64, 2), PKTFMT="'VDIF    '")
+    assert "PKTFMT: VDIF" in run("a.raw", ["decode"], code=2).log
+
+
 def test_guppi_with_padded_headers_and_a_cut_block():
     x = counts(1, 3, 2, 64, 2)
-    keys = {"OBSNCHAN": 2, "OBSBW": -2, "TBIN": 1e-6, "OBSFREQ": 400, "DIRECTIO": "'1  '"}
-    cards = [f"{key:8}= {value}" for key, value in (keys | {"BLOCSIZE": 512}).items()] + ["END"]
-    header = "".join(card.ljust(80) for card in cards).encode().ljust(1024, b"\0")
-    Path("a.raw").write_bytes(b"".join(header + block.tobytes() for block in x)[:-1])
+    write_guppi(x, OBSBW=-2, DIRECTIO="'1  '")
+    Path("a.raw").write_bytes(Path("a.raw").read_bytes()[:-1])
     _, samples, result = voltages_after("a.raw")
     expected = np.conj(as_complex(x[:2, ::-1])).transpose(0, 2, 1, 3).reshape(-1, 2, 2)
     assert np.array_equal(samples, expected) and "ends within block 2" in result.log
@@ -115,6 +139,13 @@ def test_dada_forms(keys):
     write_dada("a.dada", x.transpose(0, 2, 1, 3).reshape(x.shape) if "ORDER" in keys else x, **keys)
     piped = voltages_after("-", input=Path("a.dada").read_bytes())[1]
     assert np.array_equal(piped, as_complex(x))
+
+
+@pytest.mark.parametrize("key, value", [("INSTRUMENT", "Medusa"), ("ORDER", "FPT")])
+def test_dada_in_heaps_of_one_polarisation_is_refused(key, value):
+    write_dada("a.dada", counts(2, 4096, 1, 2, kind=np.int16), **{key: value})
+    log = run("a.dada", ["decode"], code=2).log
+    assert key in log and value in log
 
 
 def test_files_are_placed_by_their_times():

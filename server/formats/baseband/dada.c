@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 bool weir_is_dada(const char* start)
 {
@@ -33,17 +34,31 @@ static WeirStatus read_turned(WeirBaseband* self, char* to, size_t* steps, WeirE
   return WEIR_OK;
 }
 
+/// These write heaps of one channel or polarisation, and need not say so in ORDER.
+static bool has_own_order(const char* instrument)
+{
+  static const char* const names[] = {"CASPSR", "KPSR",   "MKBF",  "MKBFRo",
+                                      "UWB",    "Medusa", "Apollo"};
+  for (size_t i = 0; i < WEIR_COUNT(names); ++i) {
+    if (!strcasecmp(instrument, names[i])) {
+      return true;
+    }
+  }
+  return false;
+}
+
 static WeirStatus read_order(WeirBaseband* self, const char* header, WeirError* error)
 {
   char text[32];
   self->read = weir_baseband_read_plain;
   weir_key_text(header, "INSTRUMENT", text, sizeof text);
-  if (!strcmp(text, "CASPSR") || !strncmp(text, "MKBF", 4)) {
+  if (has_own_order(text)) {
     return weir_refuse(
         error, "INSTRUMENT: %s packs its samples in its own order, which is not read", text);
   }
   const bool given = weir_key_text(header, "ORDER", text, sizeof text);
-  if (self->sampled.channels == 1 || !strcmp(text, "TFP") || !strcmp(text, "TF")) {
+  const bool by_time = self->sampled.polarisations == 1 || strcspn(text, "T") <= strcspn(text, "P");
+  if ((self->sampled.channels == 1 && by_time) || !strcmp(text, "TFP") || !strcmp(text, "TF")) {
     return WEIR_OK;
   }
   if (given && strcmp(text, "TPF") != 0) {

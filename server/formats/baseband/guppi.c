@@ -13,7 +13,8 @@ enum { CARD = 80, MOST_CARDS = 2304, DIRECT_ALIGNMENT = 512 };
 
 /// What one header says of its block.
 typedef struct {
-  WeirVoltages sampled;
+  WeirVoltages sampled; ///< With samples of under 8 bits widened to that.
+  int stored_bits;
   size_t header_bytes, bytes, padding;
   int64_t steps, overlap;
   double place; ///< Steps from the observation's start; NaN if unknown.
@@ -58,8 +59,9 @@ static WeirStatus read_cards(WeirBaseband* self, size_t* bytes, bool* cut, WeirE
   return weir_refuse(error, "a header has no END in %d cards", MOST_CARDS);
 }
 
-static WeirStatus read_band(const char* header, WeirVoltages* sampled, WeirError* error)
+static WeirStatus read_band(const char* header, Layout* layout, WeirError* error)
 {
+  WeirVoltages* const sampled = &layout->sampled;
   double channels = NAN;
   double polarisations = 4;
   double bits = 8;
@@ -77,12 +79,13 @@ static WeirStatus read_band(const char* header, WeirVoltages* sampled, WeirError
                             1,
                             1e6 * fabs(width_mhz) / channels,
                             .falling = width_mhz < 0,
-                            .bits = (int)bits,
+                            .bits = WEIR_MAX((int)bits, 8),
                             .lower_sideband = width_mhz < 0};
   WEIR_TRY(weir_key_number(header, "OBSFREQ", 0, 1e7, &sampled->centre_mhz, error));
-  if (bits != 8 && bits != 16) {
-    return weir_refuse(error, "NBITS: %g is not 8 or 16", bits);
+  if (bits != 2 && bits != 4 && bits != 8 && bits != 16) {
+    return weir_refuse(error, "NBITS: %g is not 2, 4, 8 or 16", bits);
   }
+  layout->stored_bits = (int)bits;
   if (antennas > 1) {
     return weir_refuse(error, "NANTS: it holds %g antennas, and only one beam is read", antennas);
   }
@@ -91,6 +94,11 @@ static WeirStatus read_band(const char* header, WeirVoltages* sampled, WeirError
              : weir_refuse(error,
                            "TBIN is %g s, but OBSBW and OBSNCHAN need %g for complex samples",
                            sample_s, 1 / sampled->rate_hz);
+}
+
+static size_t widened_bytes(const Layout* layout)
+{
+  return layout->bytes * (size_t)(layout->sampled.bits / layout->stored_bits);
 }
 
 static WeirStatus read_layout(const char* header, Layout* layout, WeirError* error)
@@ -102,35 +110,52 @@ static WeirStatus read_layout(const char* header, Layout* layout, WeirError* err
   double packet_bytes = 0;
   double packets = 0;
   char format[16];
-  WEIR_TRY(read_band(header, &layout->sampled, error));
+  weir_key_text(header, "PKTFMT", format, sizeof format);
+  if (!strcmp(format, "VDIF")) {
+    return weir_refuse(error, "PKTFMT: VDIF has unsigned real samples, which are not read");
+  }
+  layout->time_first = !strcmp(format, "SIMPLE");
+  WEIR_TRY(read_band(header, layout, error));
   WEIR_TRY(weir_key_count(header, "BLOCSIZE", 1, 0x1p32, &bytes, error));
   WEIR_TRY(weir_key_count(header, "OVERLAP", 0, 0x1p32, &overlap, error));
-  WEIR_TRY(weir_key_count(header, "DIRECTIO", 0, 1, &direct, error));
+  WEIR_TRY(weir_key_count(header, "DIRECTIO", -1e9, 1e9, &direct, error));
   WEIR_TRY(weir_key_count(header, "PKTIDX", 0, 1e15, &packet, error));
   WEIR_TRY(weir_key_count(header, "PKTSIZE", 0, 1e6, &packet_bytes, error));
   WEIR_TRY(weir_key_count(header, "PIPERBLK", 0, 1e12, &packets, error));
   const size_t step_bytes = weir_sampled_step_bytes(&layout->sampled);
+  const double stored_step = (double)step_bytes * layout->stored_bits / layout->sampled.bits;
   layout->bytes = (size_t)bytes;
-  layout->steps = (int64_t)(layout->bytes / step_bytes);
+  layout->steps = (int64_t)(widened_bytes(layout) / step_bytes);
   layout->overlap = (int64_t)overlap;
-  if (layout->bytes % step_bytes || layout->overlap >= layout->steps) {
-    return weir_refuse(error, "BLOCSIZE: %g bytes are not whole samples of %zu, beyond OVERLAP",
-                       bytes, step_bytes);
+  if (widened_bytes(layout) % step_bytes || layout->overlap >= layout->steps) {
+    return weir_refuse(error, "BLOCSIZE: %g bytes are not whole samples of %g, beyond OVERLAP",
+                       bytes, stored_step);
   }
   layout->padding = direct != 0 ? -layout->header_bytes % DIRECT_ALIGNMENT : 0;
   layout->place = packets > 0 ? packet * ((double)(layout->steps - layout->overlap) / packets)
-                  : packet_bytes > 0 ? packet * (packet_bytes / (double)step_bytes)
+                  : packet_bytes > 0 ? packet * (packet_bytes / stored_step)
                                      : NAN;
-  layout->time_first =
-      weir_key_text(header, "PKTFMT", format, sizeof format) && !strcmp(format, "SIMPLE");
   return WEIR_OK;
 }
 
 static bool is_alike(const Layout* a, const Layout* b)
 {
   return a->bytes == b->bytes && a->overlap == b->overlap && a->steps == b->steps &&
-         a->sampled.channels == b->sampled.channels && a->sampled.rate_hz == b->sampled.rate_hz &&
-         a->sampled.centre_mhz == b->sampled.centre_mhz;
+         a->stored_bits == b->stored_bits && a->sampled.channels == b->sampled.channels &&
+         a->sampled.rate_hz == b->sampled.rate_hz && a->sampled.centre_mhz == b->sampled.centre_mhz;
+}
+
+/// Gives each value of 2 or 4 bits a byte, in place. The earliest is in a byte's highest bits.
+static void widen(char* block, size_t bytes, int bits)
+{
+  static const int8_t levels[][16] = {{10, 3, -3, -10},
+                                      {0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1}};
+  for (size_t from = bytes, to = bytes * (size_t)(8 / bits); from-- > 0;) {
+    const uint8_t packed = (uint8_t)block[from];
+    for (int shift = 0; shift < 8; shift += bits) {
+      block[--to] = (char)levels[bits / 4][packed >> shift & ((1 << bits) - 1)];
+    }
+  }
 }
 
 /// Leaves `loaded` false at the end.
@@ -159,6 +184,9 @@ static WeirStatus next_block(WeirBaseband* self, WeirError* error)
     WEIR_TRY(weir_feed_read(&self->feed, guppi->block, &size, error));
     guppi->loaded = size == layout.bytes;
     cut = !guppi->loaded;
+  }
+  if (guppi->loaded && layout.stored_bits < 8) {
+    widen(guppi->block, layout.bytes, layout.stored_bits);
   }
   if (cut) {
     weir_log(WEIR_LOG_WARNING, "%s: ends within block %lld, which is left out", self->feed.name,
@@ -190,7 +218,7 @@ static void copy_times(const Guppi* guppi, size_t first, size_t steps, char* to)
 static WeirStatus read_steps(WeirBaseband* self, char* to, size_t* steps, WeirError* error)
 {
   Guppi* const guppi = self->context;
-  if (!guppi->block && !(guppi->block = malloc(guppi->first.bytes))) {
+  if (!guppi->block && !(guppi->block = malloc(widened_bytes(&guppi->first)))) {
     return weir_no_memory(error);
   }
   if (!guppi->blocks || (guppi->loaded && guppi->next == guppi->start + guppi->first.steps)) {
@@ -259,7 +287,7 @@ WeirStatus weir_guppi_begin(WeirBaseband* self, WeirError* error)
     return weir_refuse(error, "ends within its first header");
   }
   WEIR_TRY(read_layout(guppi->header, first, error));
-  WEIR_TRY(weir_memory_require(first->bytes, error));
+  WEIR_TRY(weir_memory_require(widened_bytes(first), error));
   self->sampled = first->sampled;
   const int64_t blocks = size / (int64_t)(first->header_bytes + first->padding + first->bytes);
   if (size >= 0 && !blocks) {
