@@ -7,6 +7,7 @@
 #include <cairo.h>
 #include <math.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 static void use_colour(cairo_t* chart, ChartColour colour)
 {
@@ -45,6 +46,13 @@ static cairo_status_t write_bytes(void* context, const unsigned char* bytes, uns
                                                                 : CAIRO_STATUS_SUCCESS;
 }
 
+/// `spoil_if_short` is behind a null pointer, and libpng has no other way to fail here.
+static const char* cause_of(cairo_status_t status)
+{
+  const bool is_memory = status == CAIRO_STATUS_NULL_POINTER || status == CAIRO_STATUS_PNG_ERROR;
+  return cairo_status_to_string(is_memory ? CAIRO_STATUS_NO_MEMORY : status);
+}
+
 WeirStatus chart_save(cairo_t* chart, const char* path, WeirError* error)
 {
   Destination to = {.error = error};
@@ -57,11 +65,23 @@ WeirStatus chart_save(cairo_t* chart, const char* path, WeirError* error)
     status = drawn == CAIRO_STATUS_SUCCESS ? weir_result_commit(&to.result, error)
              : drawn == CAIRO_STATUS_WRITE_ERROR
                  ? WEIR_FAILED
-                 : weir_fail(error, "cannot draw %s: %s", path, cairo_status_to_string(drawn));
+                 : weir_fail(error, "cannot draw %s: %s", path, cause_of(drawn));
   }
   weir_result_discard(&to.result);
   cairo_destroy(chart);
   return status;
+}
+
+/// Fontconfig crashes when an allocation fails, so text is drawn only with memory to spare.
+static void spoil_if_short(cairo_t* chart)
+{
+  const size_t spare = 8 << 20;
+  void* const room = mmap(NULL, spare, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED) {
+    cairo_set_source(chart, NULL);
+  } else {
+    munmap(room, spare);
+  }
 }
 
 double chart_text(cairo_t* chart, const char* text, double x, double y, double size, double align,
@@ -70,6 +90,7 @@ double chart_text(cairo_t* chart, const char* text, double x, double y, double s
   char plain[1024];
   cairo_text_extents_t extents;
   weir_printable(text, plain, sizeof plain);
+  spoil_if_short(chart);
   use_colour(chart, colour);
   cairo_set_font_size(chart, size);
   cairo_text_extents(chart, plain, &extents);

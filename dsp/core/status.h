@@ -25,6 +25,7 @@ void weir_error_locate(WeirError* error, const char* format, ...)
 #define weir_refuse(error, ...) (weir_error_set(error, __VA_ARGS__), (WeirStatus)WEIR_BAD_INPUT)
 #define weir_fail(error, ...) (weir_error_set(error, __VA_ARGS__), (WeirStatus)WEIR_FAILED)
 #define weir_no_memory(error) weir_fail(error, "out of memory")
+#define WEIR_NO_THREAD "cannot start a thread: out of memory, or at the limit of processes"
 
 /// Returns from the calling function unless `call` succeeds.
 #define WEIR_TRY(call)                                                                             \

@@ -229,7 +229,7 @@ static int begin_request(struct mg_connection* connection)
   pthread_t thread;
   if (pthread_create(&thread, NULL, answer, connection)) {
     send_json(connection, 503, "",
-              refusal(mg_get_request_info(connection)->user_data, "cannot start a thread"));
+              refusal(mg_get_request_info(connection)->user_data, WEIR_NO_THREAD));
   } else {
     pthread_join(thread, NULL);
   }

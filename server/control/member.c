@@ -60,7 +60,7 @@ WeirStatus member_start(Member* member, const WeirConfig* config, const Legacy* 
   member->stop = member->server->closing;
   member->finished = false;
   if (!(member->has_thread = !pthread_create(&member->thread, NULL, drive, member))) {
-    member->status = weir_fail(&member->error, "cannot start a thread");
+    member->status = weir_fail(&member->error, WEIR_NO_THREAD);
     member->finished = true;
   }
   pthread_rwlock_unlock(&member->lock);

@@ -199,7 +199,7 @@ WeirStatus osc_start(Server* server, Osc** started, WeirError* error)
   address.port = ntohs(is_v4 ? own.v4.sin_port : own.v6.sin6_port);
   weir_log(WEIR_LOG_INFO, "OSC is on %s", weir_address_print(&address, text));
   osc->has_thread = !pthread_create(&osc->thread, NULL, serve, osc);
-  return osc->has_thread ? WEIR_OK : weir_fail(error, "cannot start a thread");
+  return osc->has_thread ? WEIR_OK : weir_fail(error, WEIR_NO_THREAD);
 }
 
 void osc_stop(Osc* osc)

@@ -147,7 +147,7 @@ static WeirStatus perform(Session* session, const WeirConfig* config, WeirError*
   }
   pthread_t callback;
   if (pthread_create(&callback, NULL, cycle_until_done, session)) {
-    return weir_fail(error, "cannot start a thread");
+    return weir_fail(error, WEIR_NO_THREAD);
   }
   while (!atomic_load(&session->ended)) {
     weir_pipeline_tend(session->pipeline);

@@ -174,7 +174,7 @@ WeirStatus weir_batch_drive(WeirBatch* batch, WeirError* error)
     serve(batch, SUBMIT);
     pthread_join(reader, NULL);
   } else {
-    finish_turn(batch, READ, weir_fail(error, "cannot start a thread"), error);
+    finish_turn(batch, READ, weir_fail(error, WEIR_NO_THREAD), error);
   }
   if (writing) {
     pthread_join(writer, NULL);

@@ -43,7 +43,7 @@ WeirStatus weir_revision_place(WeirRevision* self, const WeirSourceInfo* source,
   const size_t asked = (size_t)self->config.top.values[WEIR_THREADS].number;
   const size_t spare = WEIR_MAX(weir_processors() / (source->live ? 2 : 1), 1);
   if (!(self->pool = weir_pool_new(asked ? asked : WEIR_MIN(spare, 16)))) {
-    return weir_fail(error, "cannot start the worker threads");
+    return weir_fail(error, WEIR_NO_THREAD);
   }
   if (!(self->lookout = weir_lookout_new(self->plan->n_stages))) {
     return weir_no_memory(error);

@@ -158,7 +158,7 @@ WeirStatus weir_lv2_unit_new(const WeirLv2Terms* terms, const float* controls, W
     // What a preset has loaded then holds from the first sample.
     weir_lv2_worker_deliver(&unit->worker);
     if (terms->live && !weir_lv2_worker_start(&unit->worker)) {
-      status = weir_fail(error, "cannot start a thread for %.200s", terms->plugin->uri);
+      status = weir_fail(error, "%.200s: " WEIR_NO_THREAD, terms->plugin->uri);
     }
   }
   if (status != WEIR_OK) {

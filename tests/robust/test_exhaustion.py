@@ -4,9 +4,11 @@ A run then either gives the right results, or says what it lacked and leaves eac
 whole. `make test` tries a few moments, and `make soak` every moment.
 """
 
+import bisect
 import os
 import random
 import re
+import resource
 import shutil
 import subprocess
 from pathlib import Path
@@ -36,6 +38,13 @@ sinks:
   - {sink: product, from: identify, path: out/c.wav}
   - {sink: clips, folder: out/clips, most: 1}
 """
+LIVE = """\
+on_miss: wait
+stall_ms: 10000
+source: {driver: room, rate_hz: 16000, period: 256, paced: on, seconds: 0.05, heard: on}
+chain: [{block: aec, tail_ms: 16, max_delay_ms: 0}, {block: gain, db: -100}]
+sinks: [{sink: file, path: out/a.wav}]
+"""
 VOLTAGES = """\
 source: {driver: voltages, files: a.dada, period: 1024}
 chain: [{block: decode}, {block: channelise, channels: 16}, {block: detect, integrate: 4}]
@@ -48,6 +57,7 @@ COMMANDS = {
     "stap": "stap cube.npy -o out --pictures off",
     "run": "run c.yaml",
     "voltages": "run v.yaml",
+    "live": "run l.yaml",
     "batches": "stap cube.npy -o out --pictures off --batch-cpis 1",
     "beamform": "beamform iq.npy -o out/a.sigmf-meta",
 }
@@ -57,7 +67,7 @@ PICTURES = {
     "stap": "stap cube.npy -o out",
 }
 CAUSES = {
-    "host": "memory|start .*thread",
+    "host": "memory",
     "card": "memory",
     "disk": "out.*No space left on device",
 }
@@ -72,6 +82,7 @@ def write_inputs():
     Path("taps.txt").write_text("0.5\n0.25\n")
     Path("tone.txt").write_text("Filter: ON HP Fc 80 Hz\n")
     Path("c.yaml").write_text(CONFIG)
+    Path("l.yaml").write_text(LIVE)
     band = 1500 - 16.0 * np.arange(16)
     write_sigproc("a.fil", sky(1, 600, [(200, 30, 2, 25)], band), nchans=16, foff=-16)
     cubes = [with_target(clutter(seed), 50, 0.2, -0.3, 10) for seed in (1, 2)]
@@ -156,6 +167,32 @@ def sweep(command, kind, count):
 @pytest.mark.parametrize("command", ["aec", "search", "stap", "run"])
 def test_some_moments(command, kind):
     sweep(COMMANDS[command], kind, 5)
+
+
+def fold_within(size):
+    shutil.rmtree("out", ignore_errors=True)
+    return subprocess.run(
+        [WEIR, *"fold a.fil --period-s 0.05 -o out --device cpu --threads 1".split()],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (size, size)),
+        capture_output=True,
+        timeout=120,
+    )
+
+
+def test_memory_that_ends_within_a_picture():
+    """Each cap from the least that is enough, down to one that stops the work itself."""
+    write_inputs()
+    sizes = range(0, 256 << 20, 64 << 10)
+    enough = bisect.bisect(sizes, False, key=lambda size: fold_within(size).returncode == 0)
+    undrawn = 0
+    for size in reversed(sizes[:enough]):
+        result = fold_within(size)
+        if result.returncode:
+            assert result.returncode == 1 and re.search(b"error: .*memory", result.stderr), size
+            if not Path("out/profile.csv").exists():
+                break
+            undrawn += 1
+    assert undrawn
 
 
 @pytest.mark.soak

@@ -157,7 +157,7 @@ WeirStatus weir_receiver_start(WeirReceiver** receiver, const char* address, dou
   }
   weir_log(WEIR_LOG_INFO, "listening on %s", bound);
   self->running = !pthread_create(&self->thread, NULL, receive, self);
-  return self->running ? WEIR_OK : weir_fail(error, "cannot start a thread");
+  return self->running ? WEIR_OK : weir_fail(error, WEIR_NO_THREAD);
 }
 
 void weir_receiver_stop(WeirReceiver* self)
