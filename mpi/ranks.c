@@ -4,6 +4,7 @@
 
 #include "dsp/core/util.h"
 #include "server/engine/clock.h"
+#include "server/engine/describe.h"
 #include "server/engine/log.h"
 #include "tools/command.h"
 
@@ -43,7 +44,7 @@ static void* or_abort(void* memory)
 
 static void send_json(const json_t* message, int rank)
 {
-  char* const text = or_abort(json_dumps(message, JSON_COMPACT | JSON_ENCODE_ANY));
+  char* const text = or_abort(weir_json_dump(message, JSON_COMPACT | JSON_ENCODE_ANY));
   MPI_Send(text, (int)strlen(text) + 1, MPI_CHAR, rank, TAG, MPI_COMM_WORLD);
   free(text);
 }

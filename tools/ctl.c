@@ -3,7 +3,9 @@
 
 #include "dsp/core/util.h"
 #include "server/control/api.h"
+#include "server/engine/describe.h"
 #include "tools/ctl_client.h"
+#include "tools/program.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -150,9 +152,10 @@ static WeirStatus make_body(const Verb* verb, const Arguments* arguments, char**
                       arguments->operands[i]);
     }
   }
-  *body = json_dumps(object, 0);
+  *body = weir_json_dump(object, 0);
   json_decref(object);
-  return status;
+  WEIR_TRY(status);
+  return *body ? json_require_whole(error) : weir_no_memory(error);
 }
 
 static void show_status(const json_t* status)

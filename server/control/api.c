@@ -4,6 +4,7 @@
 #include "dsp/core/util.h"
 #include "server/engine/clock.h"
 
+#include <errno.h>
 #include <string.h>
 
 enum { MOST_NESTING = 8 };
@@ -122,13 +123,15 @@ static WeirStatus read_input(Request* request, const char* keys, WeirError* erro
   if (is_too_deep(request->body)) {
     return weir_refuse(error, "the body is nested more than %d deep", MOST_NESTING);
   }
+  errno = 0; // Jansson's own reason for a failed allocation is empty, or blames the text.
   request->input = request->body_size ? json_loadb(request->body, request->body_size,
                                                    JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &why)
                                       : json_object();
   if (!request->input) {
-    return request->body_size ? weir_refuse(error, "the body is not JSON: line %d, column %d: %s",
-                                            why.line, why.column, why.text)
-                              : weir_no_memory(error);
+    return errno == ENOMEM || !request->body_size
+               ? weir_no_memory(error)
+               : weir_refuse(error, "the body is not JSON: line %d, column %d: %s", why.line,
+                             why.column, why.text);
   }
   if (!json_is_object(request->input)) {
     return weir_refuse(error, "the body must be a JSON object");

@@ -108,10 +108,12 @@ static WeirStatus read_config(Request* request, WeirConfig* config, WeirError* e
   snprintf(path, sizeof path, "%s%srequest", weir_value_text(&guard->folders),
            guard->folders.n_texts ? "/" : "");
   *config = (WeirConfig){0};
-  FILE* const stream =
-      request->body_size ? fmemopen(request->body, request->body_size, "rb") : NULL;
-  if (!stream) {
+  if (!request->body_size) {
     return weir_refuse(error, "the body must be a config, in YAML or JSON");
+  }
+  FILE* const stream = fmemopen(request->body, request->body_size, "rb");
+  if (!stream) {
+    return weir_no_memory(error);
   }
   WeirStatus status =
       weir_config_read(config, stream, path, &(WeirVetting){admit_plugin, request}, error);

@@ -38,8 +38,9 @@ void feed_close(void)
 void feed_add(const char* kind, json_t* item)
 {
   json_object_set_new(item, "unix_s", json_real(weir_seconds_of(CLOCK_REALTIME)));
-  char* const data =
-      item && weir_log_listener ? json_dumps(item, JSON_COMPACT | JSON_REAL_PRECISION(14)) : NULL;
+  char* const data = item && weir_log_listener
+                         ? weir_json_dump(item, JSON_COMPACT | JSON_REAL_PRECISION(14))
+                         : NULL;
   json_decref(item);
   char* event = NULL;
   pthread_mutex_lock(&lock);

@@ -8,6 +8,7 @@
 #include "server/engine/log.h"
 
 #include <civetweb.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,7 +48,8 @@ static void send_text(struct mg_connection* connection, int code, const char* ty
 
 static char* dump(json_t* value)
 {
-  char* const text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
+  char* const text =
+      weir_json_dump(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
   json_decref(value);
   return text;
 }
@@ -278,9 +280,11 @@ WeirStatus http_start(Server* server, Http** started, WeirError* error)
       .begin_request = begin_request, .log_message = log_message, .http_error = http_error};
   mg_init_library(0);
   struct mg_server_port port;
+  errno = 0;
   if (!(http->context = mg_start(&callbacks, http, options)) ||
       mg_get_server_ports(http->context, 1, &port) != 1) {
-    return weir_fail(error, "cannot listen on %s: it is taken, or not this machine's", text);
+    return weir_fail(error, "cannot listen on %s: %s", text,
+                     errno == ENOMEM ? "out of memory" : "it is taken, or not this machine's");
   }
   address.port = port.port;
   weir_log(WEIR_LOG_INFO, "the status page is at http://%s/", weir_address_print(&address, text));

@@ -2,13 +2,27 @@
 
 #include "server/engine/log.h"
 
+#include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 
 json_t* weir_json_text(const char* text)
 {
   char printable[8192];
   json_t* const string = json_string(text);
   return string ? string : json_string(weir_printable(text, printable, sizeof printable));
+}
+
+char* weir_json_dump(const json_t* value, size_t flags)
+{
+  // Jansson goes on after failing to write part of a key.
+  errno = 0;
+  char* const text = json_dumps(value, flags);
+  if (errno != ENOMEM) {
+    return text;
+  }
+  free(text);
+  return NULL;
 }
 
 json_t* weir_json_number(double value)

@@ -24,4 +24,7 @@ json_t* weir_json_text(const char* text);
 /// A number, or null for NaN and the infinities, which JSON lacks.
 json_t* weir_json_number(double value);
 
+/// `json_dumps`, but always NULL if memory ran out.
+char* weir_json_dump(const json_t* value, size_t flags);
+
 #endif

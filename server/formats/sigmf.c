@@ -5,6 +5,7 @@
 #include "server/engine/log.h"
 #include "server/formats/samples.h"
 
+#include <errno.h>
 #include <jansson.h>
 #include <limits.h>
 #include <stdio.h>
@@ -64,9 +65,12 @@ static WeirStatus load_json(const Shelf* shelf, const char* name, json_t** root,
   if (status == WEIR_OK) {
     const size_t mark = strncmp(bytes.memory, "\xEF\xBB\xBF", 3) ? 0 : 3;
     json_error_t why;
+    errno = 0;
     if (!(*root = json_loadb(bytes.memory + mark, (size_t)bytes.size - mark,
                              JSON_DECODE_INT_AS_REAL, &why))) {
-      status = weir_refuse(error, "%s:%d:%d: %s", bytes.name, why.line, why.column, why.text);
+      status = errno == ENOMEM
+                   ? weir_no_memory(error)
+                   : weir_refuse(error, "%s:%d:%d: %s", bytes.name, why.line, why.column, why.text);
     }
   }
   weir_bytes_close(&bytes);

@@ -16,7 +16,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from arrays import clutter, with_target
-from helpers import BUILD, WEIR, noise, write
+from faults import fault, first_of_each_way, read_chances
+from helpers import WEIR, noise, write
 from skies import sky, write_sigproc
 from voltages import gaussian, write_dada
 
@@ -57,7 +58,6 @@ COMMANDS = {
     "stap": "stap cube.npy -o out --pictures off",
     "run": "run c.yaml",
     "voltages": "run v.yaml",
-    "live": "run l.yaml",
     "batches": "stap cube.npy -o out --pictures off --batch-cpis 1",
     "beamform": "beamform iq.npy -o out/a.sigmf-meta",
 }
@@ -82,7 +82,6 @@ def write_inputs():
     Path("taps.txt").write_text("0.5\n0.25\n")
     Path("tone.txt").write_text("Filter: ON HP Fc 80 Hz\n")
     Path("c.yaml").write_text(CONFIG)
-    Path("l.yaml").write_text(LIVE)
     band = 1500 - 16.0 * np.arange(16)
     write_sigproc("a.fil", sky(1, 600, [(200, 30, 2, 25)], band), nchans=16, foff=-16)
     cubes = [with_target(clutter(seed), 50, 0.2, -0.3, 10) for seed in (1, 2)]
@@ -104,7 +103,7 @@ def attempt(command, kind, moment, earlier=(), **variables):
     for path in earlier:
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(EARLIER)
-    variables |= {"LD_PRELOAD": str(BUILD / "tests/libfaults.so"), "WEIR_FAULT": f"{kind}:{moment}"}
+    variables |= fault(kind, moment)
     device = "cuda" if kind == "card" else "cpu"
     words = [WEIR, *command.split(), "--device", device, "--threads", "2", "--json"]
     return subprocess.run(words, env=os.environ | variables, capture_output=True, timeout=120)
@@ -148,10 +147,9 @@ def sweep(command, kind, count):
     assert whole.returncode == 0, whole.stderr
     expected = results()
     earlier = [path for path in expected if path.name != "learned"]
-    chances = [line.split() for line in Path("chances").read_text().splitlines()]
-    moments = range(1, len(chances) + 1)
+    chances = read_chances()
+    moments = first_of_each_way(chances) if count else range(1, len(chances) + 1)
     if count:
-        moments = sorted({chances[at - 1][0]: at for at in reversed(moments)}.values())
         moments = random.Random(1).sample(moments, min(count, len(moments)))
     complaints, failures = [], 0
     for moment in moments:
@@ -200,6 +198,25 @@ def test_memory_that_ends_within_a_picture():
 @pytest.mark.parametrize("command", COMMANDS)
 def test_soak_every_moment(command, kind):
     sweep(COMMANDS[command], kind, None)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("kind", ["host", "disk"])
+def test_soak_a_live_run(kind):
+    """It never replaces a recording, and keeps as much of its own as it has."""
+    Path("c.yaml").write_text(LIVE)
+    assert attempt("run c.yaml", kind, 0, WEIR_FAULT_LOG="chances").returncode == 0
+    (expected,) = results().values()
+    failures = 0
+    for moment in first_of_each_way(read_chances()):
+        result = attempt("run c.yaml", kind, moment, [Path("out/a.wav")])
+        assert Path("out/a.wav").read_bytes() == EARLIER
+        if re.search(f"error: .*({CAUSES[kind]})", result.stderr.decode()):
+            assert result.returncode in (0, 1)
+            failures += 1
+        else:
+            assert result.returncode == 0 and same(Path("out/a.2.wav").read_bytes(), expected)
+    assert failures
 
 
 @pytest.mark.soak
