@@ -32,7 +32,9 @@ class StarvedDaemon(Daemon):
             manager.settimeout(60)
             variables |= {"NOTIFY_SOCKET": f"@weir-test-{os.getpid()}"}
             setting = ["env", *map("=".join, variables.items())]
-            self.process = background(*setting, WEIR, "run", "main.yaml", "--http", 0, log="weir.log")
+            self.process = background(
+                *setting, WEIR, "run", "main.yaml", "--http", 0, log="weir.log"
+            )
             assert manager.recv(99) == b"READY=1"
         self.port = int(self.wait_for(r"status page is at http://[\d.]+:(\d+)"))
         self.wait_for("the room is up")
