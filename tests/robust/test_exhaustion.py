@@ -148,9 +148,10 @@ def sweep(command, kind, count):
     expected = results()
     earlier = [path for path in expected if path.name != "learned"]
     chances = read_chances()
-    moments = first_of_each_way(chances) if count else range(1, len(chances) + 1)
+    moments = range(1, len(chances) + 1)
     if count:
-        moments = random.Random(1).sample(moments, min(count, len(moments)))
+        firsts = first_of_each_way(chances)
+        moments = random.Random(1).sample(firsts, min(count, len(firsts)))
     complaints, failures = [], 0
     for moment in moments:
         result = attempt(command, kind, moment, earlier)
