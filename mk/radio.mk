@@ -4,6 +4,8 @@ PACKAGES += cfitsio
 
 # Without this, each short sum in the search ends by adding its vector's lanes one at a time.
 $(BUILD)/obj/dsp/radio/%.c.o: INSTRUCTIONS := -fassociative-math -fno-signed-zeros
+# A spectrum must not depend on how many are made with it.
+$(BUILD)/obj/dsp/radio/channelise.c.o: INSTRUCTIONS :=
 
 # make check-telescope   the live search at full size, by the clock; about ten minutes
 # make check-baseband    the voltage formats against the Python package baseband, which it installs

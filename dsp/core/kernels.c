@@ -20,13 +20,13 @@ typedef float Vector;
 
 const char* const weir_simd_names[] = {"plain", "avx2", "avx512", NULL};
 
-WeirKernels weir_kernels = {dot, adapt, gather, products};
+WeirKernels weir_kernels = {dot, adapt, gather, products, forward, inverse};
 
 static WeirSimd in_use;
 
 static const WeirKernels* table_for(WeirSimd simd)
 {
-  static const WeirKernels plain = {dot, adapt, gather, products};
+  static const WeirKernels plain = {dot, adapt, gather, products, forward, inverse};
 #ifdef __x86_64__
   __builtin_cpu_init();
   if (simd == WEIR_AVX2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {

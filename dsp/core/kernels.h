@@ -2,6 +2,8 @@
 #ifndef WEIR_KERNELS_H
 #define WEIR_KERNELS_H
 
+#include "dsp/core/fft.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -59,6 +61,10 @@ typedef struct {
   void (*adapt)(const WeirAdaptation* job);
   void (*gather)(const WeirGather* job, float* re, float* im);
   void (*products)(const WeirProducts* job, float* spectrum);
+  void (*forward)(const WeirFft* fft, const float* early, const float* late, float* spectrum,
+                  float* work);
+  void (*inverse)(const WeirFft* fft, const float* spectrum, float* early, float* late,
+                  float* work);
 } WeirKernels;
 
 /// "plain", "avx2", "avx512", then NULL.

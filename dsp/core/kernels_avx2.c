@@ -18,4 +18,4 @@ static float total(Vector value)
 
 #include "dsp/core/kernels_body.h"
 
-const WeirKernels weir_kernels_avx2 = {dot, adapt, gather, products};
+const WeirKernels weir_kernels_avx2 = {dot, adapt, gather, products, forward, inverse};

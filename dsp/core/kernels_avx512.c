@@ -12,4 +12,4 @@ typedef __m512 Vector;
 
 #include "dsp/core/kernels_body.h"
 
-const WeirKernels weir_kernels_avx512 = {dot, adapt, gather, products};
+const WeirKernels weir_kernels_avx512 = {dot, adapt, gather, products, forward, inverse};

@@ -1,5 +1,6 @@
 // The kernels, written once for any vector width. A file that includes this first defines Vector,
 // WIDTH, load, store, splat, total, mul_add (a·b + c) and mul_sub (c − a·b).
+#include "dsp/core/fft_body.h"
 #include "dsp/core/kernels.h"
 
 static float dot(const float* a, const float* b, size_t count)

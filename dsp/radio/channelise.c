@@ -84,42 +84,81 @@ static void reset(WeirInstance* self)
   }
 }
 
-/// Weights the last `taps` runs, and adds them up.
-static inline void fold_runs(const ChanneliseJob* job, int stream, int spectrum, float* sums)
+enum { MOST_AT_ONCE = 4 };
+
+static inline void fold_point(const float* const* runs, const float* window, int count, int n,
+                              int spectra, bool adds, WeirComplex* const* sums)
+{
+  float x[TAPS_AT_ONCE + MOST_AT_ONCE - 1];
+  float w[TAPS_AT_ONCE];
+  WEIR_UNROLLED
+  for (int i = 0; i < TAPS_AT_ONCE + spectra - 1; ++i) {
+    x[i] = runs[i][n];
+  }
+  WEIR_UNROLLED
+  for (int i = 0; i < TAPS_AT_ONCE; ++i) {
+    w[i] = window[i * count + n];
+  }
+  WEIR_UNROLLED
+  for (int s = 0; s < spectra; ++s) {
+    float* const sum = &sums[s]->re + n;
+    *sum = (adds ? *sum : 0.0F) + x[s] * w[0] + x[s + 1] * w[1] + x[s + 2] * w[2] + x[s + 3] * w[3];
+  }
+}
+
+/// For each of a few spectra in a row, weights its last `taps` runs and adds them up. Neighbours
+/// share all but one of their runs, which are then read once for all.
+static inline void fold_runs(const ChanneliseJob* job, int stream, int spectrum, int spectra,
+                             WeirComplex* const* sums)
 {
   const int count = 2 * job->self.out.fine;
   for (int first = 0; first < job->self.taps; first += TAPS_AT_ONCE) {
-    const float* x[TAPS_AT_ONCE];
-    const float* w[TAPS_AT_ONCE];
-    WEIR_UNROLLED
-    for (int i = 0; i < TAPS_AT_ONCE; ++i) {
-      x[i] = &run_at(job, stream, spectrum + 1 - job->self.taps + first + i)->re;
-      w[i] = job->window + (size_t)(first + i) * (size_t)count;
+    const float* runs[TAPS_AT_ONCE + MOST_AT_ONCE - 1];
+    for (int i = 0; i < TAPS_AT_ONCE + spectra - 1; ++i) {
+      runs[i] = &run_at(job, stream, spectrum + 1 - job->self.taps + first + i)->re;
     }
+    const float* const window = job->window + (size_t)first * (size_t)count;
     WEIR_EACH_APART (n, count) {
-      sums[n] = (first ? sums[n] : 0.0F) + x[0][n] * w[0][n] + x[1][n] * w[1][n] +
-                x[2][n] * w[2][n] + x[3][n] * w[3][n];
+      fold_point(runs, window, count, n, spectra, first > 0, sums);
+    }
+  }
+}
+
+/// A spectrum's sums wait in the place of the one before, which brings that into the cache for the
+/// transform's scattered writes.
+static inline void make_few(const ChanneliseJob* job, int stream, int spectrum, int spectra,
+                            WeirComplex* scratch)
+{
+  const WeirVoltages* const voltages = &job->self.out;
+  const size_t fine = (size_t)voltages->fine;
+  WeirComplex* places[MOST_AT_ONCE + 1] = {scratch};
+  for (int s = 0; s < spectra; ++s) {
+    places[s + 1] = weir_waves_row(&job->out, stream) + (size_t)(spectrum + s) * fine;
+  }
+  fold_runs(job, stream, spectrum, spectra, places);
+  weir_team_prefetch(places[spectra], (int)(fine * sizeof *scratch));
+  for (int s = spectra; s-- > 0;) {
+    if (weir_waves_validity(&job->out, stream / voltages->polarisations)[spectrum + s]) {
+      team_transform(&job->self.fft, places[s], places[s + 1]);
+    } else {
+      memset(places[s + 1], 0, fine * sizeof *scratch);
     }
   }
 }
 
 static inline void fold_and_transform(const ChanneliseJob* job, int team)
 {
-  const WeirVoltages* const voltages = &job->self.out;
-  const size_t fine = (size_t)voltages->fine;
-  WeirComplex* const scratch = job->scratch + (size_t)team * fine;
-  const int items = weir_voltage_streams(voltages) * job->spectra;
-  // Neighbours share all but one of their runs, so a team stays with one stream.
-  for (int item = share_start(team, job->teams, items);
-       item < share_start(team + 1, job->teams, items); ++item) {
-    const int stream = item / job->spectra;
+  WeirComplex* const scratch = job->scratch + (size_t)team * (size_t)job->self.out.fine;
+  const int items = weir_voltage_streams(&job->self.out) * job->spectra;
+  const int end = share_start(team + 1, job->teams, items);
+  for (int item = share_start(team, job->teams, items); item < end;) {
     const int spectrum = item % job->spectra;
-    WeirComplex* const out = weir_waves_row(&job->out, stream) + (size_t)spectrum * fine;
-    if (weir_waves_validity(&job->out, stream / voltages->polarisations)[spectrum]) {
-      fold_runs(job, stream, spectrum, &scratch->re);
-      team_transform(&job->self.fft, scratch, out);
+    if (WEIR_MIN(end - item, job->spectra - spectrum) >= MOST_AT_ONCE) {
+      make_few(job, item / job->spectra, spectrum, MOST_AT_ONCE, scratch);
+      item += MOST_AT_ONCE;
     } else {
-      memset(out, 0, fine * sizeof *out);
+      make_few(job, item / job->spectra, spectrum, 1, scratch);
+      ++item;
     }
   }
 }
