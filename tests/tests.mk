@@ -3,7 +3,7 @@
 UNIT_SOURCES := $(call find_sources,tests,test_*.c)
 UNITS := $(addprefix $(BUILD)/tests/,$(basename $(notdir $(UNIT_SOURCES))))
 SIMULATORS := $(filter-out %_scene.c,$(call find_sources,tools/sim,*.c))
-RIG := $(call objects,tools/bench/rig.c tests/support/support.c) $(BUILD)/tests/libsim.a
+RIG := $(call objects,tools/rig.c tools/bench/rig_live.c tests/support/support.c) $(BUILD)/tests/libsim.a
 MOCK := $(BUILD)/tests/libweir-mock.so
 PLAYER := $(BUILD)/tests/jack_player
 TEST_OBJECTS := $(call objects,$(call find_sources,tests,*.c))

@@ -1,4 +1,4 @@
-// `weir bench`: measures each figure beside its baseline and its floor.
+// `weir bench`: measures speed and quality.
 #include "tools/command.h"
 
 #include "dsp/core/kernels.h"
@@ -144,8 +144,9 @@ static WeirStatus run(const Arguments* arguments, WeirError* error)
 const Command bench_command = {
     .name = "bench",
     .usage = "[NAME]...",
-    .help = "Measures speed and quality, each figure beside its baseline and its floor:" BENCHMARKS(
-        LISTED) ".",
+    .help =
+        "Measures speed and quality, beside a baseline and a floor where there is one:" BENCHMARKS(
+            LISTED) ".",
     .flags = flags,
     .most_operands = SIZE_MAX,
     .run = run,

@@ -7,7 +7,7 @@
 #include "server/formats/text.h"
 #include "server/sinks/sink.h"
 #include "tools/array/shorthand.h"
-#include "tools/bench/rig.h"
+#include "tools/rig.h"
 
 #include <complex.h>
 #include <fftw3.h>

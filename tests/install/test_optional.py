@@ -68,6 +68,9 @@ def test_only_the_features_go_and_each_names_its_library(tmp_path):
     assert np.allclose(read("o.wav"), 0.1 * sound, atol=1e-7)
     assert "needs cairo" in call(program, "search", "a.fil", "--dm", "0:400", "-o", "found")
     assert [round(row["dm"], -1) for row in read_table("found/candidates.csv")] == [200]
+    call(program, "sim", "clutter", "-o", "scene")
+    assert "JACK" not in call(program, "stap", "scene/cube.npy", "-o", "targets")
+    assert Path("targets/detections.csv").read_text().count("\n") > 1
 
 
 def test_missing_libraries_are_found_out():

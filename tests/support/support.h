@@ -3,7 +3,7 @@
 #define WEIR_TEST_SUPPORT_H
 
 #include "dsp/core/util.h"
-#include "tools/bench/rig.h"
+#include "tools/bench/rig_live.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -4,8 +4,8 @@
 #include "server/formats/npy.h"
 #include "server/formats/samples.h"
 #include "tools/array/pattern.h"
-#include "tools/bench/rig.h"
 #include "tools/chart.h"
+#include "tools/rig.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "dsp/array/streams.h"
 #include "dsp/core/memory.h"
-#include "tools/bench/rig.h"
+#include "tools/rig.h"
 
 #include <stdlib.h>
 #include <string.h>

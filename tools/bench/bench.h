@@ -2,7 +2,7 @@
 #ifndef WEIR_BENCH_H
 #define WEIR_BENCH_H
 
-#include "tools/bench/rig.h"
+#include "tools/bench/rig_live.h"
 #include "tools/lists/array.h"
 #include "tools/lists/audio.h"
 #include "tools/lists/radio.h"

@@ -13,7 +13,7 @@ WeirStatus rig_open_live(Rig* rig, const LiveSpec* spec, WeirError* error)
   *rig = (Rig){0};
   WeirSection* section = NULL;
   WEIR_TRY(weir_config_init(&rig->config, error));
-  WEIR_TRY(weir_config_add(&rig->config, WEIR_SECTION_SOURCE, "jack", &section, error));
+  WEIR_TRY(weir_config_add(&rig->config, WEIR_SECTION_SOURCE, "room", &section, error));
   WEIR_TRY(weir_config_add(&rig->config, WEIR_SECTION_BLOCK, spec->block, &section, error));
   for (const char* const* setting = spec->settings; *setting; ++setting) {
     WEIR_TRY(weir_config_set(&rig->config, *setting, error));

@@ -1,9 +1,8 @@
-// The real engine round one block, fed from memory, for benchmarks and tests.
+// The real engine round one block, fed from memory.
 #ifndef WEIR_RIG_H
 #define WEIR_RIG_H
 
-#include "server/engine/live.h"
-#include "tools/sim/room.h"
+#include "server/engine/placement.h"
 
 typedef struct {
   const char* block;           ///< NULL for an empty chain.
@@ -36,25 +35,10 @@ WeirStatus frame_allocate(WeirFrame* frame, const WeirFormat* format, size_t ste
 /// Runs as files do.
 WeirStatus rig_process(Rig* rig, const WeirFrame* input, WeirError* error);
 
-typedef struct {
-  bool pipelined;
-  bool unpaced;     ///< Wait for every result instead of keeping time.
-  double paced_s;   ///< If unpaced: keep time all the same for this long after the disruption.
-  double disrupt_s; ///< When to disrupt the card; 0 for never.
-  double stall_s;   ///< For how long; 0 for a fault.
+/// Makes a new output, of zeros, for an input of this length.
+WeirStatus rig_clear_output(Rig* rig, size_t input_steps, WeirError* error);
 
-  WeirLiveRecord record;
-  double longest_callback_s;
-} Performance;
-
-/// Runs live, calling back once a period by the clock.
-WeirStatus rig_play(Rig* rig, const WeirFrame* input, Performance* performance, WeirError* error);
-
-/// 10·log10 of the energy of `before` over that of `after`, in some channels between two steps.
-double energy_ratio_db(const WeirFrame* before, const WeirFrame* after, size_t channels,
-                       size_t from, size_t to);
-
-/// The same for a room's microphones over the rig's output, between two times.
-double rig_erle_db(const Rig* rig, const Room* room, double from_s, double to_s);
+/// Puts the part of a result that falls within the output there.
+void rig_keep(Rig* rig, const WeirFrame* result, int64_t first);
 
 #endif
