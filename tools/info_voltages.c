@@ -14,13 +14,14 @@ static void print_baseband(const char* path, const WeirBaseband* file, bool json
   const double seconds = (double)file->length / sampled->rate_hz;
   const double mjd = weir_instant_mjd(file->pointing.start);
   const int times = sampled->is_real ? 2 : 1;
+  const int bits = file->packed_bits ? file->packed_bits : sampled->bits;
   if (json) {
     print_json(
         json_pack("{so ss so si si si si sb sf sf ss sf sI sf sf}", "file", weir_json_text(path),
                   "container", file->container, "source", weir_json_text(file->pointing.target),
                   "beam", file->pointing.beam, "channels", sampled->channels, "polarisations",
-                  sampled->polarisations, "bits", sampled->bits, "complex", !sampled->is_real,
-                  "centre_mhz", sampled->centre_mhz, "bandwidth_mhz", width_mhz, "sideband",
+                  sampled->polarisations, "bits", bits, "complex", !sampled->is_real, "centre_mhz",
+                  sampled->centre_mhz, "bandwidth_mhz", width_mhz, "sideband",
                   sampled->lower_sideband ? "lower" : "upper", "rate_hz", sampled->rate_hz * times,
                   "frames", (json_int_t)file->length * times, "duration_s", seconds, "mjd", mjd));
     return;
@@ -30,7 +31,7 @@ static void print_baseband(const char* path, const WeirBaseband* file, bool json
   printf(
       "%s: %s, %d-bit %s voltages, %d polarisation%s\n%s, beam %d, MJD %.9f\n%d channel%s in %.9g "
       "MHz at %.9g MHz, %s sideband\n%lld samples at %.9g Hz (%.6g s)\n",
-      weir_printable(path, name, sizeof name), file->container, sampled->bits,
+      weir_printable(path, name, sizeof name), file->container, bits,
       sampled->is_real ? "real" : "complex", sampled->polarisations,
       sampled->polarisations > 1 ? "s" : "",
       *file->pointing.target ? weir_printable(file->pointing.target, target, sizeof target)

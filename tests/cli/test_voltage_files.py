@@ -97,13 +97,26 @@ def test_guppi_blocks_that_were_dropped_keep_their_time():
     assert np.array_equal(samples[kept], read_dada("a.dada")[1][kept])
 
 
-def write_guppi(blocks, **keys):
+def write_guppi(blocks, indices=(), **keys):
     keys = {"OBSNCHAN": 2, "OBSBW": 2, "TBIN": 1e-6, "OBSFREQ": 400} | keys
     keys["BLOCSIZE"] = blocks[0].nbytes
-    cards = [f"{key:8}= {value}" for key, value in keys.items()] + ["END"]
-    header = "".join(card.ljust(80) for card in cards).encode()
-    header = header.ljust(1024 if "DIRECTIO" in keys else 0, b"\0")
-    Path("a.raw").write_bytes(b"".join(header + block.tobytes() for block in blocks))
+    with open("a.raw", "wb") as file:
+        for number, block in enumerate(blocks):
+            keys |= {"PKTIDX": indices[number]} if indices else {}
+            cards = [f"{key:8}= {value}" for key, value in keys.items()] + ["END"]
+            header = "".join(card.ljust(80) for card in cards).encode()
+            file.write(header.ljust(1024 if "DIRECTIO" in keys else 0, b"\0") + block.tobytes())
+
+
+@pytest.mark.parametrize("packets, keys", [(16, {"NPKT": 16}), (16, {}), (4, {"NPKT": 4})])
+def test_guppi_of_two_bits_counts_the_packets_that_it_came_in(packets, keys):
+    """A block of 256 times was 16 packets of 8-bit samples, or is 4 of its own."""
+    indices = [packets * block for block in (1000, 1001, 1003)]
+    keys = keys | {"NBITS": 2, "PKTSIZE": 128, "STT_IMJD": 60000}
+    write_guppi(np.full((3, 512), 27, np.uint8), indices, **keys)
+    info = weir("info", "a.raw", "--json").json
+    assert info["bits"] == 2 and (info["mjd"] - 60000) * 86400 == pytest.approx(0.256, abs=1e-4)
+    assert voltages_after("a.raw")[2].json["counters"]["lost_samples"] == 256
 
 
 @pytest.mark.parametrize("polarisations", [1, 2])
@@ -141,8 +154,17 @@ def test_dada_forms(keys):
     assert np.array_equal(piped, as_complex(x))
 
 
-@pytest.mark.parametrize("key, value", [("INSTRUMENT", "Medusa"), ("ORDER", "FPT")])
-def test_dada_in_heaps_of_one_polarisation_is_refused(key, value):
+@pytest.mark.parametrize(
+    "key, value",
+    [
+        ("INSTRUMENT", "Medusa"),
+        ("INSTRUMENT", "MKBFRo"),
+        ("ORDER", "FPT"),
+        ("ENCODING", "OFFSETBINARY"),
+        ("ENDIAN", "BIG"),
+    ],
+)
+def test_dada_that_would_be_misread_is_refused(key, value):
     write_dada("a.dada", counts(2, 4096, 1, 2, kind=np.int16), **{key: value})
     log = run("a.dada", ["decode"], code=2).log
     assert key in log and value in log

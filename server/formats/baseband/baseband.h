@@ -21,6 +21,7 @@ struct WeirBaseband {
   WeirFeed feed;
   const char* container;
   WeirVoltages sampled; ///< The rate and the centre are 0 where the file does not give them.
+  int packed_bits;      ///< Of the file's values, if reading widens them; else 0.
   WeirPointing pointing;
   int64_t length; ///< Steps; −1 if unknown.
 

@@ -37,10 +37,9 @@ static WeirStatus read_turned(WeirBaseband* self, char* to, size_t* steps, WeirE
 /// These write heaps of one channel or polarisation, and need not say so in ORDER.
 static bool has_own_order(const char* instrument)
 {
-  static const char* const names[] = {"CASPSR", "KPSR",   "MKBF",  "MKBFRo",
-                                      "UWB",    "Medusa", "Apollo"};
-  for (size_t i = 0; i < WEIR_COUNT(names); ++i) {
-    if (!strcasecmp(instrument, names[i])) {
+  static const char* const families[] = {"CASPSR", "KPSR", "MKBF", "UWB", "Medusa", "Apollo"};
+  for (size_t i = 0; i < WEIR_COUNT(families); ++i) {
+    if (!strncasecmp(instrument, families[i], strlen(families[i]))) {
       return true;
     }
   }
@@ -103,6 +102,16 @@ static WeirStatus read_start(WeirBaseband* self, const char* header, WeirError* 
   return WEIR_OK;
 }
 
+/// For a key that is either absent or has the one value that is read.
+static WeirStatus require_usual(const char* header, const char* key, const char* usual,
+                                WeirError* error)
+{
+  char text[32];
+  return weir_key_text(header, key, text, sizeof text) && strcasecmp(text, usual) != 0
+             ? weir_refuse(error, "%s: \"%s\" is not read, only %s", key, text, usual)
+             : WEIR_OK;
+}
+
 static WeirStatus read_keys(WeirBaseband* self, const char* header, WeirError* error)
 {
   double bits = NAN;
@@ -127,6 +136,9 @@ static WeirStatus read_keys(WeirBaseband* self, const char* header, WeirError* e
   if (bits != 8 && bits != 16 && fabs(bits) != 32) {
     return weir_refuse(error, "NBIT: %g is not 8, 16, or 32 for floats", bits);
   }
+  WEIR_TRY(bits > 0 && bits < 32 ? require_usual(header, "ENCODING", "TWOSCOMPLEMENT", error)
+                                 : WEIR_OK);
+  WEIR_TRY(bits != 8 ? require_usual(header, "ENDIAN", "LITTLE", error) : WEIR_OK);
   // TSAMP is often rounded, so it is only a check.
   sampled->rate_hz = 1e6 * fabs(width_mhz) / channels;
   const double expected_us = 0.5e6 * dimensions / sampled->rate_hz;

@@ -109,6 +109,7 @@ static WeirStatus read_layout(const char* header, Layout* layout, WeirError* err
   double packet = 0;
   double packet_bytes = 0;
   double packets = 0;
+  double counted = 0;
   char format[16];
   weir_key_text(header, "PKTFMT", format, sizeof format);
   if (!strcmp(format, "VDIF")) {
@@ -122,6 +123,7 @@ static WeirStatus read_layout(const char* header, Layout* layout, WeirError* err
   WEIR_TRY(weir_key_count(header, "PKTIDX", 0, 1e15, &packet, error));
   WEIR_TRY(weir_key_count(header, "PKTSIZE", 0, 1e6, &packet_bytes, error));
   WEIR_TRY(weir_key_count(header, "PIPERBLK", 0, 1e12, &packets, error));
+  WEIR_TRY(weir_key_count(header, "NPKT", 0, 1e12, &counted, error));
   const size_t step_bytes = weir_sampled_step_bytes(&layout->sampled);
   const double stored_step = (double)step_bytes * layout->stored_bits / layout->sampled.bits;
   layout->bytes = (size_t)bytes;
@@ -132,8 +134,10 @@ static WeirStatus read_layout(const char* header, Layout* layout, WeirError* err
                        bytes, stored_step);
   }
   layout->padding = direct != 0 ? -layout->header_bytes % DIRECT_ALIGNMENT : 0;
+  // Files that were cut down to fewer bits still count the packets of 8 that they came in.
+  const double sent_step = counted * packet_bytes == bytes ? stored_step : (double)step_bytes;
   layout->place = packets > 0 ? packet * ((double)(layout->steps - layout->overlap) / packets)
-                  : packet_bytes > 0 ? packet * (packet_bytes / stored_step)
+                  : packet_bytes > 0 ? packet * (packet_bytes / sent_step)
                                      : NAN;
   return WEIR_OK;
 }
@@ -289,6 +293,7 @@ WeirStatus weir_guppi_begin(WeirBaseband* self, WeirError* error)
   WEIR_TRY(read_layout(guppi->header, first, error));
   WEIR_TRY(weir_memory_require(widened_bytes(first), error));
   self->sampled = first->sampled;
+  self->packed_bits = first->stored_bits < 8 ? first->stored_bits : 0;
   const int64_t blocks = size / (int64_t)(first->header_bytes + first->padding + first->bytes);
   if (size >= 0 && !blocks) {
     return weir_refuse(error, "ends within its first block of %zu bytes", first->bytes);
