@@ -4,8 +4,10 @@
 
 #include "dsp/core/util.h"
 #include "server/engine/clock.h"
+#include "server/engine/json.h"
 #include "server/formats/state_file.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -149,12 +151,16 @@ WeirCode weir_load(Weir* weir, const void* state, size_t size)
 WeirCode weir_report(Weir* weir, char** json)
 {
   WeirError error;
-  json_t* const report = enter(weir) ? weir_pipeline_status(weir->engine) : NULL;
-  *json = report ? json_dumps(report, JSON_REAL_PRECISION(15)) : NULL;
-  const WeirStatus status = *json          ? WEIR_OK
-                            : report       ? weir_no_memory(&error)
-                            : weir->engine ? weir_fail(&error, "the pipeline did not start")
-                                           : refuse_unstarted(&error);
+  const bool runs = enter(weir);
+  // Jansson leaves out what it has no memory for, and its allocator is the host's to choose.
+  errno = 0;
+  json_t* const report = runs ? weir_pipeline_status(weir->engine) : NULL;
+  const bool starved = errno == ENOMEM;
+  *json = report && !starved ? weir_json_dump(report, JSON_REAL_PRECISION(15)) : NULL;
+  const WeirStatus status = *json               ? WEIR_OK
+                            : report || starved ? weir_no_memory(&error)
+                            : weir->engine      ? weir_fail(&error, "the pipeline did not start")
+                                                : refuse_unstarted(&error);
   json_decref(report);
   return leave(weir, status, &error);
 }

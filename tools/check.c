@@ -8,13 +8,12 @@
 
 #include <string.h>
 
-/// Only sound and plain spectra have a row for each channel and no other.
 static void print_stream(const char* name, const json_t* stream)
 {
   const char* const kind = text_at(stream, "kind");
   const double channels = number_at(stream, "channels");
   printf("%-12s ", name);
-  if (*kind && strcmp(kind, "spectra") != 0 && strcmp(kind, "power") != 0) {
+  if (!json_object_get(stream, "channels")) {
     fputs(kind, stdout);
   } else {
     printf("%.0f channel%s", channels, channels == 1 ? "" : "s");

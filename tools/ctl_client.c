@@ -1,5 +1,7 @@
 #include "tools/ctl_client.h"
 
+#include "server/engine/json.h"
+
 #include <civetweb.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,7 +86,9 @@ WeirStatus client_ask(const Client* client, const char* method, const char* path
   WeirStatus status = client_copy(client, method, path, body, stream, error);
   fclose(stream);
   if (status == WEIR_OK && !(*answer = json_loadb(text, size, 0, NULL))) {
-    status = weir_fail(error, "the answer is not JSON, so the server is not Weir");
+    status = weir_json_fell_short() || !text
+                 ? weir_no_memory(error)
+                 : weir_fail(error, "the answer is not JSON, so the server is not Weir");
   }
   free(text);
   return status;

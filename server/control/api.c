@@ -30,6 +30,13 @@ static WeirStatus about(Request* request, WeirError* error)
   return WEIR_OK;
 }
 
+/// Only HEAD comes here: the stream itself is http.c's.
+static WeirStatus events_head(Request* request, WeirError* error)
+{
+  request->type = "text/event-stream";
+  return (request->text = strdup("")) ? WEIR_OK : weir_no_memory(error);
+}
+
 static WeirStatus status(Request* request, WeirError* error)
 {
   (void)error;
@@ -55,6 +62,7 @@ static const struct {
 } routes[] = {
     {"GET", "/metrics", api_metrics},
     {"GET", "/api/v1", about},
+    {"GET", "/api/v1/events", events_head},
     {"GET", "/api/v1/blocks", api_block_types},
     {"POST", "/api/v1/reload", api_reload, ""},
     {"GET", "/api/v1/pipelines", status},

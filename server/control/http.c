@@ -49,7 +49,9 @@ static void send_text(struct mg_connection* connection, int code, const char* ty
 static char* dump(json_t* value)
 {
   char* const text =
-      weir_json_dump(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
+      weir_json_fell_short()
+          ? NULL
+          : weir_json_dump(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
   json_decref(value);
   return text;
 }
@@ -199,6 +201,8 @@ static void* answer(void* context)
   struct mg_connection* const connection = context;
   const struct mg_request_info* const info = mg_get_request_info(connection);
   Http* const http = info->user_data;
+  bool fell_short = false;
+  weir_json_witness(&fell_short);
   const bool is_head = !strcmp(info->request_method, "HEAD");
   Request request = {http->server, is_head ? "GET" : info->request_method,
                      info->local_uri ? info->local_uri : ""};
@@ -207,6 +211,10 @@ static void* answer(void* context)
   const bool is_stream = is_get && !is_head && !strcmp(request.path, "/api/v1/events");
   if (!(request.code = admit(connection, &request, page != NULL)) && !page && !is_stream) {
     api_answer(&request);
+  }
+  if (fell_short) {
+    request.code = 500;
+    weir_error_set(&request.error, "out of memory");
   }
   if (request.code >= 400) {
     weir_log(WEIR_LOG_DEBUG, "%s %.200s: %d: %s", request.method, request.path, request.code,
@@ -222,6 +230,7 @@ static void* answer(void* context)
   }
   free(request.text);
   free(request.body);
+  weir_json_witness(NULL);
   return NULL;
 }
 

@@ -1,34 +1,6 @@
 #include "server/engine/describe.h"
 
-#include "server/engine/log.h"
-
-#include <errno.h>
-#include <math.h>
-#include <stdlib.h>
-
-json_t* weir_json_text(const char* text)
-{
-  char printable[8192];
-  json_t* const string = json_string(text);
-  return string ? string : json_string(weir_printable(text, printable, sizeof printable));
-}
-
-char* weir_json_dump(const json_t* value, size_t flags)
-{
-  // Jansson goes on after failing to write part of a key.
-  errno = 0;
-  char* const text = json_dumps(value, flags);
-  if (errno != ENOMEM) {
-    return text;
-  }
-  free(text);
-  return NULL;
-}
-
-json_t* weir_json_number(double value)
-{
-  return isfinite(value) ? json_real(value) : json_null();
-}
+#include <string.h>
 
 const char* weir_param_type_name(const WeirParam* param)
 {
@@ -78,8 +50,12 @@ json_t* weir_describe_value(const WeirParam* param, const WeirValue* value)
                                             : weir_json_text(value->texts[0]);
 }
 
+/// Only sound, IQ and plain spectra have a row or a value for each channel and no other.
 static json_t* describe_stream(const WeirFormat* format)
 {
+  if (format->kind && strcmp(format->kind, "spectra") != 0 && strcmp(format->kind, "power") != 0) {
+    return json_pack("{ss sf}", "kind", format->kind, "rate_hz", format->rate_hz);
+  }
   const WeirPlane* const plane = &format->planes[0];
   const size_t channels =
       plane->time_axis ? weir_plane_rows(plane) : plane->axes[plane->n_axes - 1].length;

@@ -2,9 +2,8 @@
 #ifndef WEIR_DESCRIBE_H
 #define WEIR_DESCRIBE_H
 
+#include "server/engine/json.h"
 #include "server/engine/lookout.h"
-
-#include <jansson.h>
 
 /// Given a chain and its lookout, adds where each block runs and how it last reported itself.
 json_t* weir_describe_plan(const WeirPlan* plan, const WeirChain* chain, WeirLookout* lookout,
@@ -17,14 +16,5 @@ json_t* weir_describe_param(const WeirParam* param);
 
 /// A number, a boolean, a string or an array of those; null if it is unset.
 json_t* weir_describe_value(const WeirParam* param, const WeirValue* value);
-
-/// A string from any bytes.
-json_t* weir_json_text(const char* text);
-
-/// A number, or null for NaN and the infinities, which JSON lacks.
-json_t* weir_json_number(double value);
-
-/// `json_dumps`, but always NULL if memory ran out.
-char* weir_json_dump(const json_t* value, size_t flags);
 
 #endif

@@ -54,8 +54,8 @@ static json_t* decimal(double value, double scale)
 }
 
 /// Only the MJD needs more than the 15 digits that print every other number without a tail of
-/// noise, so it is encoded apart.
-static void print_json(FILE* stream, const WeirSearched* searched, const WeirFinding* item)
+/// noise, so it is encoded apart. False if there is no memory.
+static bool print_json(FILE* stream, const WeirSearched* searched, const WeirFinding* item)
 {
   const WeirPeak* const peak = &item->pulse.peak;
   const double sample_s = searched->search.band.sample_s;
@@ -70,13 +70,13 @@ static void print_json(FILE* stream, const WeirSearched* searched, const WeirFin
       weir_is_pulse(item) ? NULL : weir_verdict_name(&item->pulse));
   json_t* const mjd =
       json_pack("{so}", "mjd", weir_json_number(searched->mjd + time_s / WEIR_DAY_S));
-  fputc('{', stream);
-  json_dumpf(most, stream, JSON_EMBED | JSON_REAL_PRECISION(15));
-  fputs(", ", stream);
-  json_dumpf(mjd, stream, JSON_EMBED);
-  fputs("}\n", stream);
+  const bool whole = fputc('{', stream) != EOF &&
+                     !json_dumpf(most, stream, JSON_EMBED | JSON_REAL_PRECISION(15)) &&
+                     fputs(", ", stream) != EOF && !json_dumpf(mjd, stream, JSON_EMBED) &&
+                     fputs("}\n", stream) != EOF;
   json_decref(most);
   json_decref(mjd);
+  return whole;
 }
 
 /// A table of the item, or of none, with any header. NULL if there is no memory; free it.
@@ -90,12 +90,14 @@ static char* table_of(Alerter* self, WeirFinding* item)
   }
   const WeirFindings findings = {
       .searched = &self->searched, .n_searched = 1, .items = item, .n_items = item ? 1 : 0};
+  bool whole = true;
   if (self->csv) {
     (self->rejected ? weir_print_rejected : weir_print_candidates)(stream, &findings);
   } else if (item) {
-    print_json(stream, &self->searched, item);
+    whole = print_json(stream, &self->searched, item);
   }
-  if (fclose(stream)) {
+  whole &= !ferror(stream);
+  if (fclose(stream) || !whole) {
     free(text);
     return NULL;
   }

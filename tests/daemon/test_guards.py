@@ -44,6 +44,7 @@ def test_malformed_and_oversized_requests(serve):
         ("GET", "/../../main.yaml", None, 404, "nothing at"),
         ("GET", "/api/v1/events?status_s=soon", None, 400, "status_s=SECONDS"),
         ("DELETE", "config", None, 405, "GET, PUT"),
+        ("POST", "/api/v1/events", None, 405, "GET"),
         ("GET", "reset", None, 405, "POST"),
     ]:
         assert reason in server.ask(method, path, body, code=code)

@@ -51,6 +51,12 @@ source: {driver: voltages, files: a.dada, period: 1024}
 chain: [{block: decode}, {block: channelise, channels: 16}, {block: detect, integrate: 4}]
 sinks: [{sink: filterbank, path: out/a.fil}, {sink: dada, from: source, path: out/a.dada}]
 """
+ALERTS = """\
+source: {driver: spectra, files: a.fil}
+chain: [{block: unpack}, {block: excise}, {block: dedisperse, dm_high: 50}, {block: boxcar},
+        {block: cluster}, {block: refine}, {block: sift}]
+sinks: [{sink: alerts, path: out/a.jsonl}]
+"""
 COMMANDS = {
     "aec": "aec --ref far.wav --mic mic.wav -o out/a.wav --tail-ms 8",
     "convolve": "convolve mic.wav --ir taps.txt -o out/a.wav",
@@ -218,6 +224,18 @@ def test_soak_a_live_run(kind):
         else:
             assert result.returncode == 0 and same(Path("out/a.2.wav").read_bytes(), expected)
     assert failures
+
+
+@pytest.mark.soak
+def test_soak_alerts_are_whole_lines():
+    write_inputs()
+    Path("c.yaml").write_text(ALERTS)
+    assert attempt("run c.yaml", "host", 0, WEIR_FAULT_LOG="chances").returncode == 0
+    (expected,) = results().values()
+    assert expected.count(b"\n") == 1
+    for moment in range(len(read_chances())):
+        code = attempt("run c.yaml", "host", moment + 1).returncode
+        assert b"".join(results().values()) in ((expected, b"") if code else (expected,)), moment
 
 
 @pytest.mark.soak

@@ -22,6 +22,13 @@ REQUESTS = [
 ]
 
 
+def shape(value):
+    """Its keys and the lengths of its lists. Warnings come and go."""
+    if isinstance(value, dict):
+        return {key: shape(item) for key, item in value.items() if key != "warning"}
+    return list(map(shape, value)) if isinstance(value, list) else None
+
+
 class StarvedDaemon(Daemon):
     """It is waited for without requests, so that a moment is the same in every run."""
 
@@ -49,14 +56,14 @@ class StarvedDaemon(Daemon):
         return answer if code == 200 else None
 
     def steer_and_stop(self):
-        """Returns whether a request failed."""
+        """Returns each request's answer."""
         answers = [self.answer(*request) for request in REQUESTS]
         status = ("GET", "/api/v1/pipelines/main")
         assert (self.answer(*status) or self.answer(*status))["state"] == "running"
         self.process.terminate()
         code = self.process.wait(60)
         assert code == 0 or (code == 1 and re.search("error: .*memory", self.log)), self.log
-        return None in answers
+        return answers
 
 
 @pytest.mark.soak
@@ -69,8 +76,14 @@ def test_soak_a_starved_server_plays_on(background):
     Path("main.yaml").write_text(CONFIG)
     whole = start(0, WEIR_FAULT_LOG="chances")
     begun = len(read_chances())
-    assert not whole.steer_and_stop()
+    expected = whole.steer_and_stop()
+    assert None not in expected
     moments = [begun + moment for moment in first_of_each_way(read_chances()[begun:])]
-    failures = sum(start(moment).steer_and_stop() for moment in moments)
+    failures = 0
+    for moment in moments:
+        answers = start(moment).steer_and_stop()
+        failures += None in answers
+        for answer, full in zip(answers, expected):
+            assert answer is None or shape(answer) == shape(full), (moment, answer)
     print(f"{len(moments)} moments, {failures} with a failed request")
     assert failures > len(moments) // 2

@@ -91,7 +91,8 @@ WeirStatus record_save(const Records* records, const char* name, json_t* head,
   }
   json_t* const whole = json_pack("{si ss sI}", "version", VERSION, "release", WEIR_RELEASE,
                                   "bytes", (json_int_t)bytes);
-  char* const line = json_object_update_new(whole, head) ? NULL : json_dumps(whole, JSON_COMPACT);
+  char* const line =
+      json_object_update_new(whole, head) ? NULL : weir_json_dump(whole, JSON_COMPACT);
   json_decref(whole);
 
   char path[PATH_MAX];
