@@ -7,6 +7,7 @@
 # make lint       formatting and static checks (make format mends the first)
 # make install    into PREFIX (/usr/local), under DESTDIR; make uninstall takes it out again
 # make deb        a Debian package, in build
+# Other targets head their own files in mk/.
 #
 # CUDA=0          leave the CUDA back end out
 # CUDA_ARCH=90    build it for these architectures only

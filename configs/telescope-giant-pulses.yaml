@@ -18,7 +18,7 @@ chain:
   - block: dedisperse # a time series has only its own DM
   - block: boxcar
     snr: 10 # the mean of so few samples is not Gaussian
-    max_width: 0.3
+    max_width_ms: 0.3
   - block: cluster
   - block: refine
   - block: sift

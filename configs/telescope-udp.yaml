@@ -18,12 +18,12 @@ chain:
   - block: detect
     integrate: 4 # to 128 µs
   - block: excise
-    block_ms: 260 # this and max_width decide how soon a candidate appears
+    block_ms: 260 # this and max_width_ms decide how soon a candidate appears
   - block: dedisperse
     dm_high: 100
   - block: boxcar
     snr: 7.5
-    max_width: 10
+    max_width_ms: 10
   - block: cluster
   - block: refine
   - block: sift

@@ -104,11 +104,7 @@ static WeirStatus check_plot(const Arguments* arguments, const WeirConfig* confi
     return weir_refuse(
         error, "--plot reads the microphone and the output again, so each must be one file");
   }
-  if (weir_same_file(path, weir_value_text(&values[OUTPUT])) ||
-      weir_same_file(path, weir_value_text(&values[RESPONSES]))) {
-    return weir_refuse(error, "--plot: %s is already another result", path);
-  }
-  WEIR_TRY(weir_protect_inputs(config, path, error));
+  WEIR_TRY(weir_protect_others(config, path, error));
   return weir_result_try(path, error);
 }
 

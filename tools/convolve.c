@@ -67,6 +67,11 @@ static WeirStatus take_filters(const Arguments* arguments, WeirConfig* config, W
   WeirValue* const ir = section_value(block, "ir");
   WEIR_TRY(weir_filters_load(ir->texts, ir->n_texts, format->rate_hz, filters, error));
   ir->lent = *filters;
+  if (arguments->n_operands > 1) {
+    weir_log(WEIR_LOG_INFO,
+             "the input is %zu files, ending with %s; each file of filters needs its own --ir",
+             arguments->n_operands, arguments->operands[arguments->n_operands - 1]);
+  }
   if (starts_with_an_axis(*filters)) {
     weir_log(WEIR_LOG_WARNING,
              "%s: the first filter only rises; if it is a column of times or frequencies, take it "

@@ -10,21 +10,24 @@
 #include "tools/chart.h"
 #include "tools/responses.h"
 #include "tools/sections.h"
+#include "tools/take.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { OUTPUT, PLOT, DRIVER, SWEEPS };
+enum { OUTPUT, PLOT, DRIVER, SWEEPS, RECORDING, PLAYED };
 
 static const WeirParam flags[] = {
     [OUTPUT] = {"output", WEIR_PARAM_PATH, NULL, "The responses, loudspeaker-major."},
     [PLOT] = {"plot", WEIR_PARAM_PATH, "", "Their picture. Unset: the output's name, with .png."},
     [DRIVER] = {"driver", WEIR_PARAM_CHOICE, "jack", "Without CONFIG: where to measure.",
-                .choices = (const char* const[]){"jack", "portaudio", "room", "file", NULL}},
-    [SWEEPS] = {"sweeps", WEIR_PARAM_PATH, "",
-                "Also write what was played. A recording of that can be measured with the file "
-                "driver."},
+                .choices = (const char* const[]){"jack", "portaudio", "room", NULL}},
+    [SWEEPS] = {"sweeps", WEIR_PARAM_PATH, "", "Also write what was played, to play it elsewhere."},
+    [RECORDING] = {"recording", WEIR_PARAM_PATH, "",
+                   "Measure from this recording of --played, and play nothing."},
+    [PLAYED] = {"played", WEIR_PARAM_PATH, "",
+                "The file that --sweeps wrote. Give the same flags for the sweeps as then."},
     {0},
 };
 
@@ -50,8 +53,12 @@ static WeirStatus prepare_source(WeirConfig* config, WeirSection* sweep, WeirErr
     speakers = room.speakers;
     status =
         status == WEIR_OK ? set_number(source, "sources", (double)room.sources, error) : status;
+    char mics[64];
+    snprintf(mics, sizeof mics, "%zu-%zu", room.sources, room.sources + room.mics - 1);
     weir_room_close(&room);
     WEIR_TRY(status);
+    WEIR_TRY(section_value(sweep, "mic")->n_channels ? WEIR_OK
+                                                     : section_set(sweep, "mic", mics, error));
     WEIR_TRY(weir_config_set(config, "source.files=", error));
     WEIR_TRY(weir_config_set(config, "source.signal=silence", error));
   }
@@ -116,12 +123,25 @@ static WeirStatus build(const Arguments* arguments, WeirConfig* given, WeirConfi
 {
   const WeirValue* const values = arguments->values;
   WeirSection* section = NULL;
+  const bool is_take = arguments->given[RECORDING];
+  if (is_take != arguments->given[PLAYED] ||
+      (is_take &&
+       (arguments->n_operands || arguments->given[DRIVER] || arguments->given[SWEEPS]))) {
+    return weir_refuse(
+        error, "--recording and --played go together, with no CONFIG, --driver or --sweeps");
+  }
   if (arguments->n_operands) {
     WEIR_TRY(weir_config_load(given, arguments->operands[0], error));
   } else {
     WEIR_TRY(weir_config_init(given, error));
-    WEIR_TRY(weir_config_add(given, WEIR_SECTION_SOURCE, weir_value_text(&values[DRIVER]), &section,
-                             error));
+    WEIR_TRY(weir_config_add(given, WEIR_SECTION_SOURCE,
+                             is_take ? "file" : weir_value_text(&values[DRIVER]), &section, error));
+    WEIR_TRY(is_take ? section_copy(section, "files", &values[RECORDING], error) : WEIR_OK);
+  }
+  if (!is_take && !section_has(&given->source, "seconds")) {
+    return weir_refuse(error,
+                       "%s has no source that plays; for a file, give --recording and --played",
+                       arguments->operands[0]);
   }
   *config = (WeirConfig){
       .path = given->path, .top = given->top, .server = given->server, .source = given->source};
@@ -145,7 +165,9 @@ static WeirStatus build(const Arguments* arguments, WeirConfig* given, WeirConfi
     WEIR_TRY(arguments->given[i] ? section_copy(sweep, arguments->flags[i].name, &values[i], error)
                                  : WEIR_OK);
   }
-  return WEIR_OK;
+  return is_take ? take_line_up(weir_value_text(&values[RECORDING]),
+                                weir_value_text(&values[PLAYED]), sweep, error)
+                 : WEIR_OK;
 }
 
 /// Makes a live source stop when the sweeps are over.
@@ -213,6 +235,10 @@ static WeirStatus measure(const Arguments* arguments, WeirConfig* config, WeirFi
     WEIR_TRY(chart_require(error));
     snprintf(plot, sizeof plot, "%s", weir_value_text(&arguments->values[PLOT]));
   }
+  if (arguments->given[PLAYED] &&
+      weir_same_file(output, weir_value_text(&arguments->values[PLAYED]))) {
+    return weir_refuse(error, "%s is an input, and will not be overwritten", output);
+  }
   if (!strcmp(output, "-") || weir_same_file(plot, output) || (dot && !strcasecmp(dot, ".flac"))) {
     return weir_refuse(
         error, "-o: the responses need a file of their own that holds floats, such as paths.wav");
@@ -221,7 +247,7 @@ static WeirStatus measure(const Arguments* arguments, WeirConfig* config, WeirFi
   if (arguments->print_config) {
     return run_config(config, NULL, arguments, error);
   }
-  WEIR_TRY(weir_protect_inputs(config, plot, error));
+  WEIR_TRY(weir_protect_others(config, plot, error));
   WEIR_TRY(weir_result_try(plot, error));
   WEIR_TRY(run_config(config, NULL, arguments, error));
 

@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /// Events that the comparison of beams rejects may take up any number of a stretch's stamps.
 enum { SPARE_STAMPS = 1000 };
@@ -28,7 +29,7 @@ static const WeirParam flags[] = {
     {"plots", WEIR_PARAM_INT, "100", "How many of the strongest get a picture.", .low = 0,
      .high = 9999},
     {"cutouts", WEIR_PARAM_INT, "0",
-     "Cut up to this many candidates out, into the folder `cutouts`.", .low = 0, .high = 1e6},
+     "Cut this many of the strongest out, into the folder `cutouts`.", .low = 0, .high = 1e5},
     {"cleaned", WEIR_PARAM_PATH, "", "Also write the cleaned filterbank here."},
     {"max_beams", WEIR_PARAM_INT, "0",
      "Reject events that are in more beams than this. 0 is a quarter of the beams, and at least 3.",
@@ -71,10 +72,25 @@ static WeirStatus open_file(const SearchJob* job, const char* path, WeirRecordin
   return file->length ? WEIR_OK : weir_refuse(error, "%s has a header but no spectra", path);
 }
 
-static void open_files(SearchJob* job)
+/// A second copy would pass for another beam.
+static bool is_repeated(const Arguments* arguments, struct stat* files, size_t index)
+{
+  bool repeated = false;
+  const bool exists = !stat(arguments->operands[index], &files[index]);
+  for (size_t i = 0; exists && i < index; ++i) {
+    repeated |= files[i].st_ino == files[index].st_ino && files[i].st_dev == files[index].st_dev;
+  }
+  return repeated;
+}
+
+static void open_files(SearchJob* job, struct stat* seen)
 {
   const Arguments* const arguments = job->arguments;
   for (size_t i = 0; i < arguments->n_operands; ++i) {
+    if (is_repeated(arguments, seen, i)) {
+      weir_log(WEIR_LOG_WARNING, "%s is named again, and is searched once", arguments->operands[i]);
+      continue;
+    }
     WeirError error;
     WeirRecording* const file = &job->files[job->n_files];
     const WeirStatus status = open_file(job, arguments->operands[i], file, &error);
@@ -130,10 +146,6 @@ static void list_observations(SearchJob* job)
       }
       json_array_append_new(files, json_integer(operand));
       record_key_add(&job->keys[count], job->files[place].path);
-    }
-    // A file that is named twice is searched twice.
-    for (size_t other = 0; other < count; ++other) {
-      job->keys[count].hash += job->keys[other].hash == job->keys[count].hash;
     }
   }
   json_decref(names);
@@ -239,11 +251,14 @@ static WeirStatus lead(SearchJob* job, json_t* tasks, WeirError* error)
   const Arguments* const arguments = job->arguments;
   job->files = calloc(arguments->n_operands, sizeof *job->files);
   job->keys = calloc(arguments->n_operands, sizeof *job->keys);
-  if (!job->files || !job->keys || !(job->observations = json_array()) ||
+  struct stat* const seen = calloc(arguments->n_operands, sizeof *seen);
+  if (!job->files || !job->keys || !seen || !(job->observations = json_array()) ||
       !(job->failures = json_array())) {
+    free(seen);
     return weir_no_memory(error);
   }
-  open_files(job);
+  open_files(job, seen);
+  free(seen);
   const bool takes_one = arguments->given[CLEANED] || arguments->print_config;
   if (!job->n_files || (takes_one && job->status != WEIR_OK)) {
     *error = job->error;

@@ -190,7 +190,7 @@ static WeirStatus process(Run* run, WeirError* error)
     return run_config(&run->config, NULL, run->arguments, error);
   }
   for (size_t file = BEFORE; run->draws && file <= PATTERN; ++file) {
-    WEIR_TRY(weir_protect_inputs(&run->config, run->paths[file], error));
+    WEIR_TRY(weir_protect_others(&run->config, run->paths[file], error));
   }
   WEIR_TRY(weir_capture_open(&run->recording, &run->config.source, error));
   WEIR_TRY(weir_make_folder(folder, error));

@@ -103,7 +103,9 @@ static WeirStatus shape_snapshots(const WeirSetup* setup, Design* design, WeirEr
                        WEIR_MAX(d->bins / d->spacing, 1));
   }
   if (d->shape.channels * d->taps > WEIR_MAX_DIMENSION) {
-    return weir_refuse(error, "%d channels of %d %s make a dimension of %d; the limit is %d%s",
+    return weir_refuse(error,
+                       "%d channels of %d %s make a dimension of %d; the limit is %d%s. Are the "
+                       "axes in the right order?",
                        d->shape.channels, d->taps, d->filtered ? "taps" : "pulses",
                        d->shape.channels * d->taps, WEIR_MAX_DIMENSION,
                        d->filtered ? "" : ", so use EFA");

@@ -185,16 +185,19 @@ static void report(const WeirInstance* self, WeirReport* report)
   *report = (WeirReport){
       {{"reduction_db", 10 * log10(natural / p->slow_error)}, {"guard_trips", p->trips}},
       p->strikes >= GUARD_MOST_STRIKES
-          ? "the loop keeps diverging, so the guard has silenced the loudspeakers; check their "
-            "wiring and measure the paths again, or reset the block"
+          ? "the loop keeps diverging, or loud sounds keep coming that the references do not hear, "
+            "so the guard has silenced the loudspeakers; check their wiring and measure the paths "
+            "again, or reset the block"
       : p->barred
           ? "the loop diverged, so the guard has silenced the loudspeakers until the block is "
             "thawed; its filters are kept"
       : p->strikes ? "the loop diverged, so the guard faded the output and began again more slowly"
       : p->powers[CONTROL_CLIPPED] > least_clipped * (float)c.speakers
           ? "the output is at its limit; if the noise has grown, check the loudspeakers' wiring "
-            "and "
-            "measure the paths again"
+            "and measure the paths again"
+      : p->slow_error > GUARD_LOUDER * natural
+          ? "the microphones are over 6 dB louder than without control; if that lasts, measure the "
+            "paths again"
           : NULL};
 }
 

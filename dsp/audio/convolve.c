@@ -17,7 +17,8 @@ static const double glide_ms = 20;
 static const WeirParam params[] = {
     [IR] = {"ir", WEIR_PARAM_DATA, NULL,
             "The filters: sound files, raw or text coefficients, or a jconvolver config. Several "
-            "files stack as channels. Live, a file that changes is loaded again.",
+            "files, each with its own --ir, stack as channels. Live, a file that changes is loaded "
+            "again.",
             .loader = "filters", .live = WEIR_LIVE_FADED},
     [LAYOUT] = {"layout", WEIR_PARAM_CHOICE, "matrix",
                 "matrix: I·O filters, input-major. parallel: one for each channel. A single filter "

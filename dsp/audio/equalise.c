@@ -186,7 +186,11 @@ static void report(const WeirInstance* self, WeirReport* report)
   *report = (WeirReport){
       {{"error_db", 10 * log10((double)p->powers[CONTROL_ERROR] / p->powers[CONTROL_GOAL])}},
       p->powers[CONTROL_CLIPPED] > 1e-3F ? "the output is clipped at its limit; lower the programme"
-                                         : NULL};
+      : p->powers[CONTROL_ERROR] > 2 * p->powers[CONTROL_GOAL] &&
+              p->powers[CONTROL_OWN] > 0.1F * p->powers[CONTROL_HEARD] &&
+              p->powers[CONTROL_GOAL] > 0
+          ? "the microphones are far from their goal; check the wiring, and measure the paths again"
+          : NULL};
 }
 
 static WeirStatus make_filters(const WeirInstance* self, WeirFormat* format, WeirFrame* frame,

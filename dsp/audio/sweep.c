@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SPEAKERS, MIC, SWEEP_S, TAIL_MS, LEVEL_DB, LOW_HZ, HIGH_HZ, REPEATS };
+enum { SPEAKERS, MIC, SWEEP_S, TAIL_MS, LEVEL_DB, LOW_HZ, HIGH_HZ, REPEATS, LEAD_S };
 
 static const WeirParam params[] = {
     [SPEAKERS] = {"speakers", WEIR_PARAM_INT, "1", "Loudspeakers, which are the block's outputs.",
@@ -32,6 +32,8 @@ static const WeirParam params[] = {
                  .low = 0, .high = 4e5},
     [REPEATS] = {"repeats", WEIR_PARAM_INT, "1", "Rounds of sweeps, which are averaged.", .low = 1,
                  .high = 100},
+    [LEAD_S] = {"lead_s", WEIR_PARAM_REAL, "0.5", "Silence before the first sweep.", "s", .low = 0,
+                .high = 2000},
     {0},
 };
 
@@ -48,7 +50,6 @@ static Sweeper sweeper_of(const WeirInstance* self)
 
 static WeirStatus configure(WeirSetup* setup, WeirError* error)
 {
-  static const double lead_s = 0.5;
   const WeirValue* const values = setup->values;
   const double rate_hz = setup->in.rate_hz;
   WEIR_TRY(weir_audio_require(&setup->in, error));
@@ -61,8 +62,8 @@ static WeirStatus configure(WeirSetup* setup, WeirError* error)
   const int length = (int)(values[SWEEP_S].number * rate_hz);
   *design = (Design){{(int)values[SPEAKERS].number,
                       (int)(values[MIC].n_channels ? values[MIC].n_channels : channels),
-                      (int)values[REPEATS].number, (int)(lead_s * rate_hz), length,
-                      length + (int)ceil(values[TAIL_MS].number * rate_hz / 1000)},
+                      (int)values[REPEATS].number, (int)lround(values[LEAD_S].number * rate_hz),
+                      length, length + (int)ceil(values[TAIL_MS].number * rate_hz / 1000)},
                      values[HIGH_HZ].number > 0 ? values[HIGH_HZ].number : rate_hz / 2,
                      -1};
   if (design->high_hz > rate_hz / 2 || design->high_hz <= values[LOW_HZ].number) {

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { SNR, MAX_WIDTH };
+enum { SNR, MAX_WIDTH_MS };
 
 static const WeirParam params[] = {WEIR_THRESHOLD_PARAMS, {0}};
 
@@ -41,7 +41,7 @@ static WeirStatus configure(WeirSetup* setup, WeirError* error)
   }
   WeirSearch* const search = &self->search;
   *search = *(const WeirSearch*)setup->in.about;
-  const double asked = fmax(setup->values[MAX_WIDTH].number / 1000 / search->band.sample_s, 64);
+  const double asked = fmax(setup->values[MAX_WIDTH_MS].number / 1000 / search->band.sample_s, 64);
   size_t trials = 0;
   for (size_t p = 0; p < setup->in.n_planes; ++p) {
     const WeirPlane* const plane = &setup->in.planes[p];

@@ -113,7 +113,7 @@ enum { WEIR_DM_LOW, WEIR_DM_HIGH, WEIR_LOSS_PERCENT, WEIR_SEARCH_PARAMS };
 #define WEIR_THRESHOLD_PARAMS                                                                      \
   {"snr", WEIR_PARAM_REAL, "7", "The least S/N of a candidate.", .low = 3, .high = 1e6},           \
   {                                                                                                \
-    "max_width", WEIR_PARAM_REAL, "33",                                                            \
+    "max_width_ms", WEIR_PARAM_REAL, "33",                                                         \
         "The widest pulse; at least 64 samples are always searched.", "ms", .low = 0, .high = 1e6  \
   }
 

@@ -13,7 +13,7 @@
 
 #include <stdlib.h>
 
-enum { SNR = WEIR_SEARCH_PARAMS, MAX_WIDTH, LOCATE, RAY_SIGMA };
+enum { SNR = WEIR_SEARCH_PARAMS, MAX_WIDTH_MS, LOCATE, RAY_SIGMA };
 
 static const WeirParam params[] = {
     WEIR_DM_PARAMS,
@@ -81,7 +81,7 @@ static WeirStatus configure(WeirSetup* setup, WeirError* error)
   search->snr = (float)values[SNR].number;
   search->trigger = fminf(fmaxf(0.8F * search->snr, 5), search->snr);
   add_fans(self, values[WEIR_LOSS_PERCENT].number / 100,
-           fmax(values[MAX_WIDTH].number / 1000 / search->band.sample_s, 64));
+           fmax(values[MAX_WIDTH_MS].number / 1000 / search->band.sample_s, 64));
 
   double blocks_hz = 0;
   for (int i = 0; i < self->n_fans; ++i) {

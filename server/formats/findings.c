@@ -68,7 +68,7 @@ WeirStatus weir_findings_begin(WeirFindings* findings, const WeirRecording* firs
     WEIR_TRY(result_path(
         findings, shared ? "" : own->name,
         shared ? shared_tables[i - WEIR_COUNT(own_tables)].name : own_tables[i].name, path, error));
-    WEIR_TRY(weir_protect_inputs(config, path, error));
+    WEIR_TRY(weir_protect_others(config, path, error));
     WEIR_TRY(weir_result_try(path, error));
   }
   return WEIR_OK;

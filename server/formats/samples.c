@@ -77,6 +77,10 @@ static const char* datatype_of_name(const char* path)
 
 static WeirStatus open_raw(WeirSamples* samples, const char* datatype, WeirError* error)
 {
+  if (!*datatype && weir_ends_with(samples->bytes.name, ".npz")) {
+    return weir_refuse(error, "%s: is a zip archive of .npy files; unzip it, and name one",
+                       samples->bytes.name);
+  }
   if (!*datatype) {
     return weir_refuse(error,
                        "%s: not a .npy, MATLAB or SigMF file; if it is raw IQ, give its datatype, "

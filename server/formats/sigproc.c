@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SNIFF_BYTES = 1 << 16, SHARE_BYTES = 1 << 20 };
+enum { SNIFF_BYTES = 1 << 16, MOST_SNIFFS = 128, SHARE_BYTES = 1 << 20 };
 
 typedef struct {
   int descriptor; ///< −1 while it rests.
@@ -117,34 +117,56 @@ static void seek(WeirRecording* self, int64_t spectrum)
   }
 }
 
+/// Adds up how far samples jump from one spectrum to the next: read as unsigned, and as signed.
+static void add_jumps(const uint8_t* bytes, size_t count, size_t size, size_t apart,
+                      int64_t jumps[2])
+{
+  for (size_t at = size - 1; at + apart < count; at += size) {
+    jumps[0] += abs(bytes[at] - bytes[at + apart]);
+    jumps[1] += abs((bytes[at] ^ 128) - (bytes[at + apart] ^ 128));
+  }
+}
+
+/// Padding tells nothing, so this goes on until enough has moved: in leaps through a file, and
+/// through the start of a pipe, which it keeps.
+static WeirStatus sniff(WeirRecording* self, size_t size, int64_t jumps[2], WeirError* error)
+{
+  Sigproc* const file = self->context;
+  const size_t piece = (SNIFF_BYTES / file->group_bytes + 2) * file->group_bytes;
+  const int64_t leap =
+      WEIR_MAX((int64_t)piece, self->length / MOST_SNIFFS * (int64_t)file->group_bytes);
+  int64_t count = (int64_t)piece;
+  for (int i = 0;
+       i < MOST_SNIFFS && count == (int64_t)piece && jumps[0] + jumps[1] < SNIFF_BYTES / 4; ++i) {
+    uint8_t* const ahead = realloc(file->ahead, file->n_ahead + piece);
+    if (!ahead) {
+      return weir_no_memory(error);
+    }
+    file->ahead = ahead;
+    count = weir_read_fully(file->descriptor, ahead + file->n_ahead, piece,
+                            file->offset < 0 ? -1 : file->offset + i * leap);
+    if (count < 0) {
+      return weir_fail(error, "%s", strerror(errno));
+    }
+    add_jumps(ahead + file->n_ahead, (size_t)count, size, file->group_bytes, jumps);
+    file->n_ahead += file->offset < 0 ? (size_t)count : 0;
+  }
+  return WEIR_OK;
+}
+
 /// SIGPROC itself writes −1 for signed samples and 1 for unsigned ones, and PRESTO writes 1 for
 /// signed. So with 1, and with no key, the data decide: read the wrong way, noise jumps across the
 /// whole range.
 static WeirStatus settle_sign(WeirRecording* self, int sign, WeirError* error)
 {
-  Sigproc* const file = self->context;
   const size_t size = (size_t)self->spectra.bits / 8;
   self->spectra.is_signed = sign != 0 && (size == 1 || size == 2);
   if (sign < 0 || (size != 1 && size != 2)) {
     return WEIR_OK;
   }
-  if (!(file->ahead = malloc(SNIFF_BYTES + file->group_bytes))) {
-    return weir_no_memory(error);
-  }
-  const int64_t count =
-      weir_read_fully(file->descriptor, file->ahead, SNIFF_BYTES + file->group_bytes, file->offset);
-  if (count < 0) {
-    return weir_fail(error, "%s", strerror(errno));
-  }
-  file->n_ahead = (size_t)count;
-  int64_t jumps[2] = {0, 0}; // Read as unsigned, and as signed.
-  for (size_t at = size - 1; at + file->group_bytes < file->n_ahead; at += size) {
-    const int one = file->ahead[at];
-    const int next = file->ahead[at + file->group_bytes];
-    jumps[0] += abs(one - next);
-    jumps[1] += abs((one ^ 128) - (next ^ 128));
-  }
-  self->spectra.is_signed = sign ? jumps[1] <= jumps[0] : 2 * jumps[1] < jumps[0];
+  int64_t jumps[2] = {0, 0};
+  WEIR_TRY(sniff(self, size, jumps, error));
+  self->spectra.is_signed = sign ? jumps[1] <= jumps[0] : 4 * jumps[1] < 3 * jumps[0];
   if (self->spectra.is_signed && !sign) {
     weir_log(
         WEIR_LOG_WARNING,

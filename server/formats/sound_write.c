@@ -74,6 +74,14 @@ WeirStatus weir_sound_check(const char* path, const WeirFormat* format, WeirEnco
       return weir_refuse(error, "%s: lossy formats are not written; use .wav or .flac", path);
     }
   }
+  static const char* const others[] = {".raw", ".pcm", ".f32", ".f64", ".s16", ".s24",
+                                       ".s32", ".txt", ".csv", ".npy", ".mat"};
+  for (size_t i = 0; extension && i < WEIR_COUNT(others); ++i) {
+    if (!strcasecmp(extension, others[i])) {
+      return weir_refuse(error, "%s: sound is not written as %s; use .wav or .flac", path,
+                         extension);
+    }
+  }
   const SF_INFO header = header_for(path, format, encoding);
   if (header.samplerate != format->rate_hz) {
     return weir_refuse(error, "%s: a sound file needs a whole sample rate, not %.10g Hz", path,
@@ -82,7 +90,7 @@ WeirStatus weir_sound_check(const char* path, const WeirFormat* format, WeirEnco
   if (!sf_format_check(&header)) {
     return weir_refuse(error,
                        "%s: this kind of file cannot hold %d channels of %s samples; WAV can", path,
-                       header.channels, weir_encoding_names[encoding]);
+                       header.channels, encoding ? weir_encoding_names[encoding] : "any");
   }
   return WEIR_OK;
 }

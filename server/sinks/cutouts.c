@@ -3,11 +3,13 @@
 #include "dsp/radio/unpack_sample.h"
 #include "server/drivers/spectra.h"
 #include "server/engine/log.h"
+#include "server/formats/findings.h"
 #include "server/formats/text.h"
 #include "server/sinks/sink.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { FOLDER, MOST };
 enum { LEAST_MARGIN = 256 };
@@ -15,16 +17,23 @@ enum { LEAST_MARGIN = 256 };
 static const WeirParam params[] = {
     [FOLDER] = {"folder", WEIR_PARAM_PATH, NULL,
                 "For the files, which are named after the source, the sample and the DM."},
-    [MOST] = {"most", WEIR_PARAM_INT, "100", "Only this many, the earliest, are written.", .low = 1,
-              .high = 1e6},
+    [MOST] = {"most", WEIR_PARAM_INT, "100", "Only this many, the strongest, are kept.", .low = 1,
+              .high = 1e5},
     {0},
 };
+
+typedef struct {
+  float snr;
+  char name[200];
+} Cutout;
 
 typedef struct {
   const WeirSpectra* spectra;
   WeirFrame piece; ///< The fewest spectra that every plane can be read in.
   float* power;    ///< NULL if SIGPROC can hold the samples as they are.
   size_t heard;
+  Cutout* kept;
+  size_t n_kept;
 } Cutter;
 
 static WeirStatus check(const WeirValue* values, const WeirPlan* plan, size_t stream,
@@ -61,7 +70,8 @@ static WeirStatus open_sink(WeirSink* sink, WeirError* error)
   self->power = self->spectra->scale_steps
                     ? malloc((size_t)self->spectra->band.channels * sizeof(float))
                     : NULL;
-  if (!self->piece.data[0] || (self->spectra->scale_steps && !self->power)) {
+  self->kept = calloc((size_t)sink->values[MOST].number, sizeof *self->kept);
+  if (!self->piece.data[0] || !self->kept || (self->spectra->scale_steps && !self->power)) {
     return weir_no_memory(error);
   }
   return weir_make_folder(weir_value_text(&sink->values[FOLDER]), error);
@@ -122,12 +132,45 @@ static WeirStatus write_cutout(WeirSink* sink, WeirResult* result, int64_t first
   return weir_result_commit(result, error);
 }
 
+/// A free place or, once there is none, the weakest one's.
+static Cutout* find_place(const WeirSink* sink)
+{
+  const Cutter* const self = sink->context;
+  if (self->n_kept < (size_t)sink->values[MOST].number) {
+    return &self->kept[self->n_kept];
+  }
+  Cutout* weakest = self->kept;
+  for (Cutout* cutout = self->kept; cutout < self->kept + self->n_kept; ++cutout) {
+    weakest = cutout->snr < weakest->snr ? cutout : weakest;
+  }
+  return weakest;
+}
+
+static WeirStatus take_place(WeirSink* sink, Cutout* place, const Cutout* cutout, WeirError* error)
+{
+  Cutter* const self = sink->context;
+  if (!*place->name) {
+    ++self->n_kept;
+  } else if (strcmp(place->name, cutout->name) != 0) {
+    char path[PATH_MAX];
+    WEIR_TRY(weir_path_in(weir_value_text(&sink->values[FOLDER]), place->name, path, error));
+    unlink(path);
+  }
+  *place = *cutout;
+  return WEIR_OK;
+}
+
 static WeirStatus hear(WeirSink* sink, const WeirEvent* event, size_t stage, WeirError* error)
 {
   (void)stage;
   Cutter* const self = sink->context;
-  if (event->detail[WEIR_DETAIL_VERDICT] != WEIR_PULSE ||
-      ++self->heard > (size_t)sink->values[MOST].number) {
+  if (event->detail[WEIR_DETAIL_VERDICT] != WEIR_PULSE) {
+    return WEIR_OK;
+  }
+  ++self->heard;
+  Cutout cutout = {event->strength};
+  Cutout* const place = find_place(sink);
+  if (place->snr >= cutout.snr) {
     return WEIR_OK;
   }
   const WeirBand* const band = &self->spectra->band;
@@ -138,13 +181,14 @@ static WeirStatus hear(WeirSink* sink, const WeirEvent* event, size_t stage, Wei
   const int64_t grain = (int64_t)self->piece.steps;
   const int64_t come = WEIR_MIN(sink->length, weir_history_end(sink->history) / grain * grain);
 
-  char stem[100];
-  char name[200];
+  const WeirObservation* const observation = band->origin;
+  const char* const named = observation->findings ? observation->findings->name : NULL;
+  char stem[WEIR_LONGEST_STEM];
   char path[PATH_MAX];
-  weir_recording_stem(((const WeirObservation*)band->origin)->files, stem, sizeof stem);
-  snprintf(name, sizeof name, "%s.sample_%lld.dm_%.1f.fil", stem, llround(start),
-           event->detail[WEIR_DETAIL_DM]);
-  WEIR_TRY(weir_path_in(weir_value_text(&sink->values[FOLDER]), name, path, error));
+  weir_recording_stem(observation->files, stem, sizeof stem);
+  snprintf(cutout.name, sizeof cutout.name, "%s.sample_%lld.dm_%.1f.fil", named ? named : stem,
+           llround(start), event->detail[WEIR_DETAIL_DM]);
+  WEIR_TRY(weir_path_in(weir_value_text(&sink->values[FOLDER]), cutout.name, path, error));
   WEIR_TRY(weir_protect_inputs(sink->config, path, error));
   WeirResult result;
   WEIR_TRY(weir_result_open(&result, path, false, error));
@@ -152,7 +196,7 @@ static WeirStatus hear(WeirSink* sink, const WeirEvent* event, size_t stage, Wei
       write_cutout(sink, &result, (int64_t)fmax(start - margin, 0) / grain * grain,
                    WEIR_MIN((int64_t)(start + length + margin), come), error);
   weir_result_discard(&result);
-  return status;
+  return status == WEIR_OK ? take_place(sink, place, &cutout, error) : status;
 }
 
 /// Having one is what gives a sink the stream's past.
@@ -162,7 +206,7 @@ static WeirStatus pump(WeirSink* sink, int64_t end, bool ended, WeirError* error
   (void)error;
   const size_t heard = ((const Cutter*)sink->context)->heard;
   if (ended && heard > (size_t)sink->values[MOST].number) {
-    weir_log(WEIR_LOG_WARNING, "only the first %.0f of %zu candidates were cut out",
+    weir_log(WEIR_LOG_WARNING, "only the strongest %.0f of %zu candidates were cut out",
              sink->values[MOST].number, heard);
   }
   return WEIR_OK;
@@ -173,6 +217,7 @@ static void close_sink(WeirSink* sink)
   Cutter* const self = sink->context;
   free(self->piece.data[0]);
   free(self->power);
+  free(self->kept);
   free(self);
 }
 

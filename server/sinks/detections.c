@@ -12,7 +12,8 @@
 enum { PATH, RANGE_START_M };
 
 static const WeirParam params[] = {
-    [PATH] = {"path", WEIR_PARAM_PATH, NULL, "The CSV file; - for standard output."},
+    [PATH] = {"path", WEIR_PARAM_PATH, NULL,
+              "The CSV file, whose folder is made; - for standard output."},
     [RANGE_START_M] = {"range_start_m", WEIR_PARAM_REAL, "0", "The range of the input's cell 0.",
                        "m", .low = -1e12, .high = 1e12},
     {0},
@@ -60,8 +61,15 @@ static WeirStatus open_list(WeirSink* sink, WeirError* error)
     list->frame =
         weir_frame_over(&sink->shape.format, 1, malloc(weir_frame_bytes(&sink->shape.format, 1)));
   }
-  return list && list->frame.data[0] ? weir_result_try(weir_value_text(&sink->values[PATH]), error)
-                                     : weir_no_memory(error);
+  if (!list || !list->frame.data[0]) {
+    return weir_no_memory(error);
+  }
+  const char* const path = weir_value_text(&sink->values[PATH]);
+  const char* const name = strrchr(path, '/');
+  char folder[PATH_MAX];
+  snprintf(folder, sizeof folder, "%.*s", name ? (int)(name - path) : 0, path);
+  WEIR_TRY(weir_make_folder(folder, error));
+  return weir_result_try(path, error);
 }
 
 static WeirStatus pump(WeirSink* sink, int64_t end, bool ended, WeirError* error)

@@ -52,7 +52,7 @@ static WeirStatus open_sink(WeirSink* sink, WeirError* error)
   for (size_t i = 0; i < WEIR_COUNT(names); ++i) {
     char path[PATH_MAX];
     WEIR_TRY(weir_path_in(folder, names[i], path, error));
-    WEIR_TRY(weir_protect_inputs(sink->config, path, error));
+    WEIR_TRY(weir_protect_others(sink->config, path, error));
     WEIR_TRY(weir_result_try(path, error));
   }
   return WEIR_OK;

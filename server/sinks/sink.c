@@ -73,6 +73,16 @@ static const char* written(const WeirConfig* config, size_t index)
                                  : weir_value_text(&config->top.values[WEIR_STATE]);
 }
 
+WeirStatus weir_protect_others(const WeirConfig* config, const char* path, WeirError* error)
+{
+  for (size_t i = 0; i <= config->n_sinks; ++i) {
+    if (*written(config, i) && weir_same_file(path, written(config, i))) {
+      return weir_refuse(error, "%s is already another result", path);
+    }
+  }
+  return weir_protect_inputs(config, path, error);
+}
+
 WeirStatus weir_sinks_apart(const WeirConfig* config, const WeirConfig* other, WeirError* error)
 {
   for (size_t i = 0; i <= config->n_sinks; ++i) {

@@ -107,6 +107,13 @@ def test_the_guard_does_not_trust_the_level_of_the_paths(small, device):
 
 
 @pytest.mark.long
+def test_paths_too_weak_for_the_guard_to_judge_give_a_warning(small):
+    write("wrong.wav", -0.003 * read("paths.wav"))
+    heard, _, block = control({**small, "seconds": 8}, paths="wrong.wav", limit=1)
+    assert reduction_db(heard, read("primary.wav"), 7) < -6 and "6 dB louder" in block["warning"]
+
+
+@pytest.mark.long
 def test_the_limit_holds_without_the_guard_and_a_low_one_is_no_divergence(small):
     write("wrong.wav", -read("paths.wav"))
     _, played, block = control(small, paths="wrong.wav", guard=False, limit=0.25)

@@ -132,6 +132,7 @@ def test_a_shorthand_prints_the_pipeline_that_it_runs():
         ("run c.yaml --set aec.block=gain", "cannot be changed"),
         ("run c.yaml --threads many", "not a whole number"),
         ("run c.yaml --json --set file.path=-", "cannot both go to standard output"),
+        ("run c.yaml --set file.path=a.f32", "sound is not written as .f32"),
         ("run c.yaml --set file.path=a.mp3", "lossy formats are not written"),
         ("aec --ref in.wav --mic in.wav -o o.wav --plot no/p.png", "cannot write no/p.png"),
         ("info c.yaml", "c.yaml: cannot be read as sound"),

@@ -85,6 +85,16 @@ def test_it_follows_a_loudspeaker_that_has_changed_but_only_up_to_the_limit(devi
     assert 2.5 < 10 * np.log10(gains.max()) < 4.5
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("sign", [1, -1])
+def test_paths_of_the_wrong_sign_are_a_warning(sign):
+    write("paths.wav", paths := responses(1, 1, 200, lead=20))
+    write("given.wav", sign * paths)
+    room = {"paths": "paths.wav", "signal": "pink", "seconds": 6}
+    summary = in_room(room, [{"block": "equalise", "paths": "given.wav"}], "cpu", "eq.wav")[2]
+    assert ("far from their goal" in summary["blocks"][0].get("warning", "")) == (sign < 0)
+
+
 def test_settings_that_cannot_work():
     write("paths.wav", responses(1, 2, 100))
     Path("falling.txt").write_text("1000 0\n100 3\n")

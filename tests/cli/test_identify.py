@@ -85,45 +85,6 @@ def test_each_loudspeaker_in_turn_with_the_round_trip(device, latency, delay):
 
 
 @pytest.mark.long
-def test_a_recording_of_the_sweeps_distorted_and_cut_short():
-    weir(
-        "measure",
-        "--driver",
-        "room",
-        "-o",
-        "any.wav",
-        "--sweeps",
-        "sweeps.wav",
-        "--sweep-s",
-        1,
-        "--tail-ms",
-        60,
-        "--set",
-        "source.rate_hz=16000",
-    )
-    sweeps, true = read("sweeps.wav"), responses(1, 2, 300, lead=50)
-    true = signal.sosfilt(signal.butter(2, [200, 4000], "band", fs=RATE, output="sos"), true)
-    flags = (
-        "--driver",
-        "file",
-        "--set",
-        "source.files=take.wav",
-        "--speakers",
-        2,
-        "--sweep-s",
-        1,
-        "--tail-ms",
-        60,
-    )
-    write("take.wav", matrix(sweeps + 0.3 * sweeps**2, true))
-    weir("measure", "-o", "found.wav", *flags)
-    assert misalignment_db(read("found.wav"), true) < -35
-    write("take.wav", read("take.wav")[: 2 * RATE])
-    assert "before the last sweep" in weir("measure", "-o", "cut.wav", *flags, code=1).log
-    assert not Path("cut.wav").exists()
-
-
-@pytest.mark.long
 def test_under_jack_a_cable_is_one_impulse(jack, background):
     jack.start()
     source = {"driver": "jack", "channels": 1, "connect_outputs": ["weir:in_1"]}
@@ -141,3 +102,8 @@ def test_measuring_silence_says_so():
     flags = ("--driver", "room", "--mic", 0, "--sweep-s", 0.3, "--tail-ms", 20)
     log = weir("measure", *flags, "-o", "paths.wav").log
     assert "heard nothing" in log and "nan" not in log
+
+
+def test_a_simulated_rooms_sources_are_no_microphones():
+    log = weir("measure", "--driver", "room", "-o", "paths.wav", "--sweep-s", 0.5).log
+    assert len(read("paths.wav")) == 4 and "warning" not in log

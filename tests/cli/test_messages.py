@@ -15,7 +15,9 @@ def test_help_takes_a_command(command):
 
 
 def test_a_default_has_its_unit():
-    assert re.search(r"--max-width N\n.*Default: 33 ms\.", weir("help", "search").stdout.decode())
+    assert re.search(
+        r"--max-width-ms N\n.*Default: 33 ms\.", weir("help", "search").stdout.decode()
+    )
 
 
 @pytest.mark.parametrize(

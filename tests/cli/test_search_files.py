@@ -53,6 +53,16 @@ def test_the_signed_key_as_sigproc_and_as_presto_write_it(device, bits, key, sig
     assert np.array_equal(unpacked(device, "-", input=Path("a.fil").read_bytes()), values)
 
 
+@pytest.mark.parametrize("name", ["a.fil", "-"])
+@pytest.mark.parametrize("key, signed", [(1, False), (None, True)])
+def test_padding_does_not_decide_the_sign(device, name, key, signed):
+    values = levels(3 * SKY, 8) - signed * 128
+    values[:2000] = 0
+    write_sigproc("a.fil", pack(values, 8, "little"), nbits=8, signed=key)
+    found = unpacked(device, name, input=Path("a.fil").read_bytes())
+    assert np.array_equal(found[2000:], values[2000:])
+
+
 def table(frequencies):
     listed = b"".join(word("fchannel") + struct.pack("<d", mhz) for mhz in frequencies)
     return {

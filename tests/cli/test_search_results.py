@@ -75,6 +75,38 @@ def test_cutouts_hold_the_sources_own_samples(device, name):
         )
 
 
+def test_cutouts_are_of_each_observations_strongest(device):
+    for beam in "ab":
+        Path(beam).mkdir()
+        write_sigproc(f"{beam}/o.fil", SKY)
+    assert "strongest 1 of 2" in search(device, "a/o.fil", "b/o.fil", "--cutouts", 1).log
+    names = sorted(path.name.split(".dm")[0] for path in Path("out/cutouts").iterdir())
+    assert names == ["o.sample_2400", "o_2.sample_2400"]
+
+
+def test_a_file_that_is_named_again_is_no_other_beam(device):
+    os.symlink(write_sigproc("a.fil", SKY), "link.fil")
+    result = search(device, "a.fil", "./a.fil", "link.fil", "a.fil")
+    assert result.log.count("named again") == 3
+    assert_pulses(result.rows, PULSES)
+
+
+def test_one_result_does_not_replace_another():
+    Path("out").mkdir()
+    flags = ("--cleaned", "out/candidates.csv")
+    assert "another result" in search("cpu", write_sigproc("a.fil", SKY), *flags, code=2).log
+
+
+@pytest.mark.parametrize("start, padding", [(5900, 6000), (-800, 6000), (3000, 3100)])
+def test_a_bright_burst_with_little_of_its_sweep_is_one_row(device, start, padding):
+    mhz = 1500.0 - np.arange(256)
+    spectra = sky(3, 6000, [(start, 1200, 2, 200)], mhz)
+    spectra[padding : padding + 1400] = 0
+    write_sigproc("a.fil", spectra, nchans=256, foff=-1)
+    (row,) = search(device, "a.fil", dm="0:2000").rows
+    assert abs(row["dm"] - 1200) < 50
+
+
 def test_names_stay_text(device):
     name = '=1+1,"<b>&é\n.fil'
     (row, _) = search(device, write_sigproc(name, SKY, source_name="<script>")).rows

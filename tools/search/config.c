@@ -75,8 +75,8 @@ static WeirStatus set_dm_range(const Arguments* arguments, const WeirObservation
   if (length >= 0 && range[1] * lead > most_sweeps * (double)length && range[0] < range[1]) {
     range[1] = fmax(most_sweeps * (double)length / lead, range[0]);
     weir_log(WEIR_LOG_WARNING,
-             "%s is short, so the search stops at DM %.4g, whose sweep is %g times as long",
-             observation->files->path, range[1], most_sweeps);
+             "%s is short, so the search stops at DM %.4g, whose sweep is %.3g times as long",
+             observation->files->path, range[1], range[1] * lead / (double)length);
   }
   WEIR_TRY(search_set(config, "dm_low", range[0], error));
   return search_set(config, "dm_high", range[1], error);
@@ -107,8 +107,13 @@ WeirStatus search_build(const Arguments* arguments, const WeirObservation* obser
   static const struct {
     size_t flag;
     const char* key;
-  } passed[] = {{SNR, "snr"},     {MAX_WIDTH, "max_width"}, {RFI, "flag"},           {RFI, "clip"},
-                {RFI, "zero_dm"}, {MASK, "mask"},           {MASK_FILE, "mask_file"}};
+  } passed[] = {{SNR, "snr"},
+                {MAX_WIDTH_MS, "max_width_ms"},
+                {RFI, "flag"},
+                {RFI, "clip"},
+                {RFI, "zero_dm"},
+                {MASK, "mask"},
+                {MASK_FILE, "mask_file"}};
   const WeirValue* const values = arguments->values;
   const SearchMethod method = (SearchMethod)values[METHOD].number;
   const WeirRecording stand_in = {.path = arguments->operands[0]};
@@ -127,7 +132,8 @@ WeirStatus search_build(const Arguments* arguments, const WeirObservation* obser
   WEIR_TRY(section_copy(&config->source, "sum", &arguments->values[SUM], error));
   WEIR_TRY(section_copy(config->sinks, "plots", &arguments->values[PLOTS], error));
   if (observation) {
-    const double block_s = weir_observation_block_s(observation, 16e-3 * values[MAX_WIDTH].number);
+    const double block_s =
+        weir_observation_block_s(observation, 16e-3 * values[MAX_WIDTH_MS].number);
     WEIR_TRY(search_set(config, "block_ms", fmin(1000 * block_s, 1e7), error));
   }
   WEIR_TRY(set_dm_range(arguments, observation, config, error));

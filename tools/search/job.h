@@ -23,7 +23,7 @@ enum {
   DM,
   METHOD,
   SNR,
-  MAX_WIDTH,
+  MAX_WIDTH_MS,
   RFI,
   MASK,
   MASK_FILE,

@@ -7,6 +7,7 @@
 #include "tools/program.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 WeirStatus search_tabulate(const SearchJob* job, const json_t* task, json_t* outcome,
                            WeirError* error)
@@ -145,6 +146,10 @@ static void report(const SearchJob* job, const Merger* merger)
   }
   weir_log(WEIR_LOG_INFO, "%zu candidate%s, and %zu rejected as interference: see %s/index.html",
            findings->n_pulses, findings->n_pulses == 1 ? "" : "s", rejected, findings->folder);
+  const char* const dm = weir_value_text(&job->arguments->values[DM]);
+  if (!findings->n_pulses && findings->searched->search.band.channels > 1 && !strchr(dm, ':')) {
+    weir_log(WEIR_LOG_INFO, "only DM %s was tried; --dm 0:%s tries all up to it", dm, dm);
+  }
   if (job->arguments->json) {
     json_t* const whole = json_deep_copy(json_array_get(merger->summaries, 0));
     json_object_update_new(whole, json_pack("{sI sI sO sO sI si}", "candidates",

@@ -25,7 +25,7 @@ size_t search_count_stretches(SearchJob* job, const WeirObservation* observation
   const double block_s =
       band->sample_s *
       (double)weir_band_hop(
-          band, weir_observation_block_s(observation, 16e-3 * values[MAX_WIDTH].number));
+          band, weir_observation_block_s(observation, 16e-3 * values[MAX_WIDTH_MS].number));
   double count = 1;
   if (values[STRETCH_S].number > 0) {
     count = round(length_s / fmax(values[STRETCH_S].number, block_s));

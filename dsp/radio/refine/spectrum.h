@@ -95,7 +95,24 @@ WEIR_TEAM float without_loudest(float* sums, int bins, float sum)
   return sum;
 }
 
-/// Also notes the edges of an event that is confined to part of the band.
+WEIR_TEAM void note_live_edges(const RefineJob* job, const float* counts, int bins, float* edges)
+{
+  const int channels = job->self.search.band.channels;
+  float before = 0; // Bins from the first that is live on, and ...
+  float end = 0;    // ... up to the last.
+  WEIR_EACH (bin, bins) {
+    before = counts[bin] > 0 ? weir_max(before, (float)(bins - bin)) : before;
+    end = counts[bin] > 0 ? weir_max(end, (float)(bin + 1)) : end;
+  }
+  const int first = bins - (int)weir_team_max(before);
+  const int span = (int)weir_team_max(end) - first;
+  const bool partial = span > 0 && 2 * span < bins;
+  edges[0] = partial ? job->leads[first * channels / bins] : 0;
+  edges[1] = partial ? job->leads[(first + span) * channels / bins - 1] : 0;
+}
+
+/// Also notes the edges of an event that is confined to part of the band, or has data for under
+/// half of it.
 WEIR_TEAM bool is_narrowband(const RefineJob* job, int index, Box box, float* edges)
 {
   WEIR_SHARED float sums[MOST_BINS];
@@ -113,6 +130,7 @@ WEIR_TEAM bool is_narrowband(const RefineJob* job, int index, Box box, float* ed
   }
   sum = weir_team_sum(sum);
   count = weir_team_sum(count);
+  note_live_edges(job, counts, bins, edges);
   if (weir_team_sum(live_bins) < WEIR_FEW_CHANNELS) {
     return false;
   }
@@ -122,8 +140,8 @@ WEIR_TEAM bool is_narrowband(const RefineJob* job, int index, Box box, float* ed
       best_run(sums, counts, bins, &first, &end) > 1.1F * sum / sqrtf(count) + 0.7F;
   const float inside = confined ? sum_over(sums, first, end - first) : sum;
   const Track* const track = &job->tracks[index];
-  edges[0] = confined ? job->leads[first * channels / bins] : 0;
-  edges[1] = confined ? job->leads[end * channels / bins - 1] : 0;
+  edges[0] = confined ? job->leads[first * channels / bins] : edges[0];
+  edges[1] = confined ? job->leads[end * channels / bins - 1] : edges[1];
   const float sweep = track->dm * (edges[0] - edges[1]) / (float)(1 << track->level);
   return (confined && sweep < 2.5F * (float)box.width) ||
          without_loudest(sums, bins, inside) < 0.4F * inside;

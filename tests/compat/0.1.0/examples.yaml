@@ -480,7 +480,7 @@ chain:
   - block: boxcar
     device: auto
     snr: 7
-    max_width: 33
+    max_width_ms: 33
   - block: cluster
     device: auto
   - block: refine
@@ -548,7 +548,7 @@ chain:
   - block: boxcar
     device: auto
     snr: 10
-    max_width: 0.3
+    max_width_ms: 0.3
   - block: cluster
     device: auto
   - block: refine
@@ -690,7 +690,7 @@ chain:
   - block: boxcar
     device: auto
     snr: 7.5
-    max_width: 10
+    max_width_ms: 10
   - block: cluster
     device: auto
   - block: refine

@@ -1,0 +1,61 @@
+"""`weir measure` on a recording that was made elsewhere."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import RATE, noise, read, weir, write
+from scipy import signal
+from sound import matrix, misalignment_db, responses
+
+pytestmark = pytest.mark.long
+
+SHAPE = ("--sweep-s", 1, "--tail-ms", 80)
+BAND = signal.butter(2, [200, 4000], "band", fs=RATE, output="sos")
+TRUE = signal.sosfilt(BAND, responses(1, 2, 300, lead=50))
+
+
+@pytest.fixture
+def take():
+    room = ("--driver", "room", "--set", f"source.rate_hz={RATE}")
+    weir("measure", *room, "-o", "any.wav", "--sweeps", "sweeps.wav", *SHAPE)
+    sweeps = read("sweeps.wav")
+    return np.ravel(matrix(sweeps + 0.3 * sweeps**2, TRUE))
+
+
+def measure(*flags, code=0):
+    files = ("--recording", "take.wav", "--played", "sweeps.wav", "-o", "found.wav")
+    return weir("measure", *files, *flags, code=code).log
+
+
+def test_a_distorted_take_in_step_keeps_its_delay(take):
+    write("take.wav", take)
+    assert "lined up" not in measure(*SHAPE)
+    assert misalignment_db(read("found.wav"), TRUE) < -35
+
+
+@pytest.mark.parametrize("early_s", [-0.3, 0.2, 1.08, 5])
+def test_a_recorder_with_its_own_start(take, early_s):
+    """1.08 s is one loudspeaker's turn."""
+    shift = round(early_s * RATE)
+    take = np.pad(take, (max(shift, 0), 0))[max(-shift, 0) :]
+    write("take.wav", take + 1e-4 * noise(1, len(take)))
+    assert ("early" if early_s > 0 else "late") in measure(*SHAPE)
+    found = read("found.wav")
+    delay = signal.correlate(found[0], TRUE[0]).argmax() - (TRUE.shape[1] - 1)
+    assert abs(delay + 50 - 0.01 * RATE) < 20
+    assert misalignment_db(found, TRUE, delay=delay) < -30
+
+
+def test_takes_that_would_give_wrong_responses_are_refused(take):
+    write("take.wav", take)
+    for flags in [("--sweep-s", 1.1), ("--tail-ms", 70), ("--level-db", -26), ("--low-hz", 20)]:
+        assert "does not hold these sweeps" in measure(*SHAPE, *flags, code=2)
+    write("take.wav", signal.resample_poly(take, 3, 1), 3 * RATE)
+    assert "48000 Hz and sweeps.wav at 16000" in measure(*SHAPE, code=2)
+    write("take.wav", noise(1, len(take)))
+    assert "cannot be heard" in measure(*SHAPE, code=2)
+    write("take.wav", take[: 2 * RATE])
+    assert "before the last sweep" in measure(*SHAPE, code=1)
+    assert "go together" in weir("measure", "--recording", "take.wav", "-o", "a.wav", code=2).log
+    assert not Path("found.wav").exists()

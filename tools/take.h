@@ -1,0 +1,12 @@
+// A take: a recording of the sweeps that was made elsewhere, by a recorder with its own start.
+#ifndef WEIR_TAKE_H
+#define WEIR_TAKE_H
+
+#include "server/config/config.h"
+
+/// Checks the `sweep` block's settings against the file that was played, and sets its loudspeakers,
+/// and its lead to where the sweeps start in the recording.
+WeirStatus take_line_up(const char* recording, const char* played, WeirSection* sweep,
+                        WeirError* error);
+
+#endif
