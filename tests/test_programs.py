@@ -108,3 +108,17 @@ def test_compute_sanitizer_on_stap(checker, flags, request):
         "stap", "cube.npy", "--spatial", "0.2", "--pictures", "off", "-o", "out", *flags
     )
     assert summary["blocks"][-1]["figures"]["detections"] >= 1
+
+
+@pytest.mark.parametrize("channels", [70, 150])
+def test_compute_sanitizer_on_large_weights(checker, channels, request):
+    """The larger matrix is in device memory, and its last panel is narrow."""
+    if "initcheck" in request.node.name:
+        pytest.skip("entries over the diagonal are read unwritten, and never used")
+    np.save("iq.npy", gaussian(1, channels, 320).astype(np.complex64))
+    path = config(
+        {"driver": "iq", "files": ["iq.npy"], "period": 320},
+        [{"block": "weights", "snapshots": 320}],
+        [],
+    )
+    assert checker("run", path)["blocks"][0]["device"] == "cuda"

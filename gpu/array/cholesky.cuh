@@ -1,9 +1,11 @@
 // Cholesky factorisation on the card. A thread has one row of the tile of columns in hand. The
 // finished part of the tile's own rows, which every thread needs, waits where snapshots are staged.
+// A matrix in device memory goes through shared memory, a panel of columns at a time.
 #ifndef WEIR_CHOLESKY_CUH
 #define WEIR_CHOLESKY_CUH
 
 #include "gpu/array/lanes.cuh"
+#include "gpu/array/teams.cuh"
 
 #include "dsp/array/algebra/tile.h"
 
@@ -30,17 +32,14 @@ WEIR_TEAM void cholesky_reduce(const Algebra& a, int first, int row, int part, i
   }
 }
 
-WEIR_TEAM bool cholesky(bool near, const Algebra* space, float scale, float loading)
+/// Factorises the first columns of a matrix in shared memory, whose `diagonal` is set.
+WEIR_TEAM bool factor_columns(const Algebra& a, int columns, float scale, float loading)
 {
-  const Algebra a = algebra_placed(near, space);
   const int lane = threadIdx.x;
   WeirComplex* const corner = (WeirComplex*)team_memory;
   WeirComplex* const finished = corner + ALGEBRA_TILE * ALGEBRA_TILE; // [column][row of the tile]
-  if (lane < a.half) {
-    a.diagonal[lane] = lane < a.n ? scale * a.matrix[lane * a.pitch + lane] : 0;
-  }
   bool sound = true;
-  for (int first = 0; first < a.n; first += ALGEBRA_TILE) {
+  for (int first = 0; first < columns; first += ALGEBRA_TILE) {
     // Once the rows are few and long, two or four threads share each.
     const int spare = first < 2 * ALGEBRA_TILE ? 0 : blockDim.x / (a.half - first);
     const int shift = spare >= 4 ? 2 : spare >= 2;
@@ -66,7 +65,7 @@ WEIR_TEAM bool cholesky(bool near, const Algebra* space, float scale, float load
     }
     __syncthreads();
     // The last threads, which are the least busy, fetch the next tile's.
-    for (int i = blockDim.x - 1 - lane; first + ALGEBRA_TILE < a.n && i < ALGEBRA_TILE * first;
+    for (int i = blockDim.x - 1 - lane; first + ALGEBRA_TILE < columns && i < ALGEBRA_TILE * first;
          i += blockDim.x) {
       finished[i] = algebra_get(&a, a.matrix + (i >> 2) * a.pitch, first + ALGEBRA_TILE + (i & 3));
     }
@@ -97,9 +96,104 @@ WEIR_TEAM bool cholesky(bool near, const Algebra* space, float scale, float load
   return true;
 }
 
+/// The columns from `first` on and the rows from there down, as a matrix of their own.
+typedef struct {
+  int first, width, columns; ///< The last panel may have fewer columns than its width.
+  Algebra a;
+  WeirComplex* finished; ///< The conjugates of the top rows of L so far: [column][`width` rows].
+} Panel;
+
+WEIR_TEAM Panel panel_at(const Algebra& whole, int first)
+{
+  const int width = panel_columns(team_depth_shift);
+  Panel panel = {
+      first, width, min(width, whole.half - first), {whole.n - first, whole.half - first}};
+  panel.finished = (WeirComplex*)team_memory + ALGEBRA_TILE * (ALGEBRA_TILE + width);
+  panel.a.pitch = 2 * panel.a.half + ALGEBRA_SKEW;
+  panel.a.diagonal = (float*)(panel.finished + first * width);
+  panel.a.matrix = panel.a.diagonal + width;
+  panel.a.inverse = whole.inverse + first;
+  return panel;
+}
+
+/// Fills a panel with the scaled covariance, less what the finished columns explain. A thread reads
+/// each entry of its row once for a group of columns.
+WEIR_TEAM void panel_fill(const Algebra& whole, const Panel& panel, float scale)
+{
+  const float* const top = whole.matrix + panel.first;
+  WEIR_EACH (c, panel.columns) {
+    panel.a.diagonal[c] = whole.diagonal[panel.first + c];
+  }
+  const int width_shift = __ffs(panel.width) - 1;
+#pragma unroll 8
+  WEIR_EACH (i, panel.first * panel.width) {
+    const float* const entry =
+        top + (i >> width_shift) * whole.pitch + min(i & (panel.width - 1), panel.columns - 1);
+    panel.finished[i] = weir_complex(__ldca(entry), -__ldca(entry + whole.half));
+  }
+  __syncthreads();
+  WEIR_EACH_CELL(group, row, (panel.columns + PANEL_GROUP - 1) / PANEL_GROUP, panel.a.half)
+  {
+    const int left = group * PANEL_GROUP;
+    Strip sums[PANEL_GROUP];
+#pragma unroll
+    for (int c = 0; c < PANEL_GROUP; ++c) {
+      const int column = panel.first + min(left + c, panel.columns - 1);
+      sums[c] = strip_scale(strip_load(top + column * whole.pitch + row, whole.half), scale);
+    }
+    const float4* finished = (const float4*)(panel.finished + left);
+    for (int k = 0; k < panel.first; k += PANEL_GROUP) {
+      Strip own[PANEL_GROUP];
+#pragma unroll
+      for (int j = 0; j < PANEL_GROUP; ++j) {
+        const float* const entry = top + (k + j) * whole.pitch + row;
+        own[j] = strip_of(__ldca(entry), __ldca(entry + whole.half));
+      }
+#pragma unroll
+      for (int j = 0; j < PANEL_GROUP; ++j, finished += panel.width / 2) {
+#pragma unroll
+        for (int c = 0; c < PANEL_GROUP; c += 2) {
+          const float4 two = finished[c / 2];
+          sums[c] = strip_sub(sums[c], own[j], weir_complex(two.x, two.y));
+          sums[c + 1] = strip_sub(sums[c + 1], own[j], weir_complex(two.z, two.w));
+        }
+      }
+    }
+#pragma unroll
+    for (int c = 0; c < PANEL_GROUP; ++c) {
+      strip_store(panel.a.matrix + (left + c) * panel.a.pitch + row, panel.a.half, sums[c]);
+    }
+  }
+  __syncthreads();
+}
+
+WEIR_TEAM bool factor_panels(const Algebra& whole, float scale, float loading)
+{
+  for (int first = 0; first < whole.n; first += panel_columns(team_depth_shift)) {
+    const Panel panel = panel_at(whole, first);
+    __syncthreads();
+    panel_fill(whole, panel, scale);
+    if (!factor_columns(panel.a, panel.columns, 1, loading)) {
+      return false;
+    }
+    WEIR_EACH_CELL(c, row, panel.columns, panel.a.half)
+    {
+      strip_store(whole.matrix + (first + c) * whole.pitch + first + row, whole.half,
+                  strip_load(panel.a.matrix + c * panel.a.pitch + row, panel.a.half));
+    }
+  }
+  __syncthreads();
+  return true;
+}
+
 ALGEBRA_ROUTINE bool algebra_cholesky(const Algebra* a, float scale, float loading)
 {
-  return ALGEBRA_PLACED(a, cholesky, scale, loading);
+  const int row = threadIdx.x;
+  if (row < a->half) {
+    a->diagonal[row] = row < a->n ? scale * a->matrix[row * a->pitch + row] : 0;
+  }
+  return __isShared(a->matrix) ? factor_columns(algebra_placed(true, a), a->half, scale, loading)
+                               : factor_panels(algebra_placed(false, a), scale, loading);
 }
 
 #endif

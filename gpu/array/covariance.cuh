@@ -142,8 +142,7 @@ WEIR_TEAM void algebra_covariance(const Algebra* a, const Snapshots* s, const fl
 {
 #if TENSOR_ARCH(__CUDA_ARCH__ / 10)
   if (a->n > TENSOR_OVER) {
-    return !gains && __isShared(a->matrix) ? sum_on_tensor_cores<true>(a, s, NULL)
-                                           : sum_on_tensor_cores<false>(a, s, gains);
+    return gains ? sum_on_tensor_cores<false>(a, s, gains) : sum_on_tensor_cores<true>(a, s, NULL);
   }
 #endif
   sum_tiles(a, s, gains);

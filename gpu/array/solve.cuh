@@ -49,8 +49,10 @@ template <bool down> WEIR_TEAM void solve_by_lane(const Algebra& a, float* x)
   }
 }
 
-/// Rows `first` to `end`, whose right-hand sides are ready.
-template <bool down> WEIR_TEAM void solve_by_warp(const Algebra& a, float* x, int first, int end)
+/// Rows `first` to `end`, whose right-hand sides are ready. The entries for `ahead_of_use` steps
+/// are fetched together, since device memory is slow to answer.
+template <bool down, int ahead_of_use>
+WEIR_TEAM void solve_by_warp(const Algebra& a, float* x, int first, int end)
 {
   const int row = min(first + (int)(threadIdx.x % WEIR_WARP), end - 1);
   const float inverse = a.inverse[row];
@@ -58,15 +60,22 @@ template <bool down> WEIR_TEAM void solve_by_warp(const Algebra& a, float* x, in
   // Entries past the diagonal are read too, but not used: the loads then wait for nothing.
   const int steps = end - first - 1;
   const int ahead = down ? row - first : end - 1 - row;
-  const float* at = a.matrix + (down ? first * a.pitch + row : row * a.pitch + end - 1);
-#pragma unroll 8
-  for (int step = 0; step < steps; ++step, at += down ? a.pitch : -1) {
-    const WeirComplex entry =
-        weir_complex(at[0] * inverse, at[a.half] * (down ? inverse : -inverse));
-    const int lane = down ? step : steps - step;
-    const Strip known = strip_of(__shfl_sync(WEIR_ALL_LANES, own.re, lane),
-                                 __shfl_sync(WEIR_ALL_LANES, own.im, lane));
-    own = step < ahead ? strip_sub(own, known, entry) : own;
+  const float* const at = a.matrix + (down ? first * a.pitch + row : row * a.pitch + end - 1);
+  for (int done = 0; done < steps; done += ahead_of_use) {
+    Strip entries[ahead_of_use];
+#pragma unroll
+    for (int i = 0; i < ahead_of_use; ++i) {
+      entries[i] = strip_load(at + min(done + i, steps - 1) * (down ? a.pitch : -1), a.half);
+    }
+#pragma unroll
+    for (int i = 0; i < ahead_of_use; ++i) {
+      const WeirComplex entry =
+          weir_complex(entries[i].re * inverse, entries[i].im * (down ? inverse : -inverse));
+      const int lane = down ? done + i : steps - done - i;
+      const Strip known = strip_of(__shfl_sync(WEIR_ALL_LANES, own.re, lane),
+                                   __shfl_sync(WEIR_ALL_LANES, own.im, lane));
+      own = done + i < ahead ? strip_sub(own, known, entry) : own;
+    }
   }
   __syncwarp();
   if (first + threadIdx.x % WEIR_WARP < end) {
@@ -90,7 +99,8 @@ WEIR_TEAM void substitute(bool near, const Algebra* space, float* vectors, int c
     const int first = down ? done : max(a.n - done - WEIR_WARP, 0);
     const int end = down ? min(done + WEIR_WARP, a.n) : a.n - done;
     for (int v = threadIdx.x / WEIR_WARP; v < count; v += blockDim.x / WEIR_WARP) {
-      solve_by_warp<down>(a, vectors + v * a.pitch, first, end);
+      (near ? solve_by_warp<down, 8> : solve_by_warp<down, WEIR_WARP>)(a, vectors + v * a.pitch,
+                                                                       first, end);
     }
     __syncthreads();
     const int left = a.n - done - WEIR_WARP;
@@ -101,7 +111,7 @@ WEIR_TEAM void substitute(bool near, const Algebra* space, float* vectors, int c
       const int row = (down ? end : 0) + item % left;
       float* const x = vectors + item / left * a.pitch;
       Strip own = strip_load(x + row, a.half);
-#pragma unroll 8
+#pragma unroll
       for (int j = 0; j < WEIR_WARP; ++j) {
         own =
             strip_sub(own, strip_load(x + first + j, a.half), triangle_at<down>(a, row, first + j));

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_LANES = 512, MOST_SPLITS = 5 };
+enum { MOST_LANES = 512, MOST_SPLITS = 5, PANEL_GROUP = 8 };
 
 /// Over the first dimension it pays to use tensor cores. A warp then sums a few squares of one
 /// side.
@@ -41,13 +41,15 @@ typedef struct {
 static __global__
     __launch_bounds__(MOST_LANES) void teams_kernel(const __grid_constant__ TeamsCall call);
 
+/// Two stages, and where each row lies.
 static inline size_t staging_bytes(WeirTeam team, int depth_shift)
 {
   const size_t pitch =
       algebra_round(team.dimension,
                     team.dimension > TENSOR_OVER ? TENSOR_SIDE : (int)ALGEBRA_TILE) +
       2;
-  return team.dimension ? (2 * sizeof(float2) << depth_shift) * pitch : 0;
+  return team.dimension ? (2 * sizeof(float2) << depth_shift) * pitch + sizeof(int) * (pitch - 2)
+                        : 0;
 }
 
 static inline int depth_shift(const CardScratch* scratch, WeirTeam team)
@@ -57,6 +59,21 @@ static inline int depth_shift(const CardScratch* scratch, WeirTeam team)
     --shift;
   }
   return shift;
+}
+
+/// Cholesky brings a matrix in device memory to shared memory this many columns at a time.
+WEIR_INLINE int panel_columns(int depth_shift)
+{
+  return WEIR_MAX(2 << depth_shift, (int)PANEL_GROUP);
+}
+
+/// The shared memory of a team whose scratch is in a slot: stages, and then a Panel.
+static inline size_t slotted_bytes(WeirTeam team, int depth_shift)
+{
+  const size_t side = algebra_round(team.dimension, ALGEBRA_TILE);
+  const size_t panel = sizeof(float2) * (panel_columns(depth_shift) * (side + ALGEBRA_TILE + 1) +
+                                         ALGEBRA_TILE * ALGEBRA_TILE);
+  return team.dimension ? WEIR_MAX(staging_bytes(team, depth_shift), panel) : 0;
 }
 
 /// The threads that hold a whole covariance in their registers.
@@ -161,7 +178,7 @@ static void launch_teams(int step, const WeirInstance* self, const Job* job, int
   const CardScratch* const scratch = (const CardScratch*)self->context;
   const bool fits = fits_shared(scratch, team);
   const int shift = depth_shift(scratch, team);
-  const size_t start = fits ? scratch_start(scratch, team) : staging_bytes(team, shift);
+  const size_t start = fits ? scratch_start(scratch, team) : slotted_bytes(team, shift);
   TeamsCall call = {
       {}, step, items, shift, fits ? NULL : scratch->slots, fits ? start : scratch->slot_bytes};
   static_assert(sizeof *job <= sizeof call.job, "the job is too large");

@@ -255,7 +255,7 @@ def test_like_neighbours(device, distance):
 
 @pytest.mark.parametrize(
     "channels",
-    [1, 7, 12, 27, 48] + [pytest.param(n, marks=pytest.mark.long) for n in (33, 70, 150)],
+    [1, 7, 12, 27, 48] + [pytest.param(n, marks=pytest.mark.long) for n in (33, 70, 150, 203, 509)],
 )
 def test_batched_weights(device, channels):
     count = 2 * channels + 5
