@@ -85,6 +85,19 @@ def test_a_search_resumes(release):
     assert_pulses(result.rows, [keep.PULSE], keep.MHZ)
 
 
+@pytest.mark.long
+def test_one_wrong_bit_in_a_record_has_its_work_done_again():
+    path = keep.stop_a_search([keep.PULSE])
+    whole = path.read_bytes()
+    head, rng = whole.index(b"\n"), np.random.default_rng(1)
+    for at in [*rng.integers(20, head, 8), *rng.integers(head, len(whole), 4), len(whole) - 1]:
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        result = search("cpu", "a.fil", dm="0:50", plots=1)
+        assert result.json["resumed"] == 0 and "is damaged" in result.log
+        assert_pulses(result.rows, [keep.PULSE], keep.MHZ)
+
+
 def test_batches_resume(release):
     """Likewise the cubes have no target."""
     shutil.copy("stap.record", keep.stop_batches(-100))

@@ -1,5 +1,6 @@
 #include "tools/job/records.h"
 
+#include "dsp/core/util.h"
 #include "server/engine/describe.h"
 #include "server/engine/log.h"
 #include "server/formats/text.h"
@@ -14,6 +15,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 enum { VERSION = 1, KEY_DIGITS = 16 };
 
@@ -82,6 +84,19 @@ void record_name(RecordKey key, size_t part, size_t parts, char name[RECORD_NAME
   snprintf(name, RECORD_NAME, "%016" PRIx64 ".%zu-of-%zu", key.hash, part + 1, parts);
 }
 
+static WeirStatus write_sealed(WeirResult* result, const char* line, const RecordPiece* pieces,
+                               size_t n_pieces, WeirError* error)
+{
+  const RecordPiece head[] = {{line, strlen(line)}, {"\n", 1}};
+  uint32_t checksum = 0;
+  for (size_t i = 0; i < WEIR_COUNT(head) + n_pieces; ++i) {
+    const RecordPiece piece = i < WEIR_COUNT(head) ? head[i] : pieces[i - WEIR_COUNT(head)];
+    checksum = piece.size ? (uint32_t)crc32_z(checksum, piece.bytes, piece.size) : checksum;
+    WEIR_TRY(weir_result_write(result, piece.bytes, piece.size, error));
+  }
+  return weir_result_write(result, &checksum, sizeof checksum, error);
+}
+
 WeirStatus record_save(const Records* records, const char* name, json_t* head,
                        const RecordPiece* pieces, size_t n_pieces, WeirError* error)
 {
@@ -101,11 +116,7 @@ WeirStatus record_save(const Records* records, const char* name, json_t* head,
   status = status == WEIR_OK ? weir_make_folder(records->folder, error) : status;
   status = status == WEIR_OK ? weir_path_in(records->folder, name, path, error) : status;
   status = status == WEIR_OK ? weir_result_open(&result, path, false, error) : status;
-  status = status == WEIR_OK ? weir_result_write(&result, line, strlen(line), error) : status;
-  status = status == WEIR_OK ? weir_result_write(&result, "\n", 1, error) : status;
-  for (size_t i = 0; i < n_pieces && status == WEIR_OK; ++i) {
-    status = weir_result_write(&result, pieces[i].bytes, pieces[i].size, error);
-  }
+  status = status == WEIR_OK ? write_sealed(&result, line, pieces, n_pieces, error) : status;
   status = status == WEIR_OK ? weir_result_commit(&result, error) : status;
   weir_result_discard(&result);
   free(line);
@@ -148,7 +159,8 @@ WeirStatus record_open(Record* record, const Records* records, const char* name,
   }
   struct stat status;
   return version >= 1 && !fstat(fileno(record->stream), &status) &&
-                 (double)(status.st_size - record->start) == number_at(record->head, "bytes")
+                 (double)(status.st_size - record->start) - sizeof(uint32_t) ==
+                     number_at(record->head, "bytes")
              ? WEIR_OK
              : weir_fail(error, "%s is damaged", record->path);
 }
@@ -171,12 +183,26 @@ void record_close(Record* record)
   record->head = NULL;
 }
 
+static WeirStatus check_seal(const Record* record, WeirError* error)
+{
+  // The CRC-32 of any bytes that end with their own.
+  static const uLong sealed = 0x2144DF1C;
+  Bytef chunk[1 << 14];
+  uLong checksum = 0;
+  rewind(record->stream);
+  for (size_t count = 0; (count = fread(chunk, 1, sizeof chunk, record->stream));) {
+    checksum = crc32_z(checksum, chunk, count);
+  }
+  return checksum == sealed ? WEIR_OK : weir_fail(error, "%s is damaged", record->path);
+}
+
 /// Leaves `head` NULL if the record is missing or damaged.
 static WeirStatus read_head(const Records* records, const char* name, json_t** head,
                             WeirError* error)
 {
   Record record;
-  const WeirStatus status = record_open(&record, records, name, error);
+  WeirStatus status = record_open(&record, records, name, error);
+  status = status == WEIR_OK ? check_seal(&record, error) : status;
   *head = status == WEIR_OK ? json_incref(record.head) : NULL;
   if (status == WEIR_FAILED && record.stream) {
     weir_log(WEIR_LOG_WARNING, "%s, so its work is done again", error->text);

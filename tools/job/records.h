@@ -1,5 +1,6 @@
 // Records of finished work, in the folder `resume` among a job's results. They carry results from
-// rank to rank, and let a job that was stopped carry on. A record is a line of JSON, then bytes.
+// rank to rank, and let a job that was stopped carry on. A record is a line of JSON, then bytes,
+// then their checksum.
 #ifndef WEIR_RECORDS_H
 #define WEIR_RECORDS_H
 
