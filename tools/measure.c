@@ -38,9 +38,10 @@ static WeirStatus set_number(WeirSection* section, const char* key, double numbe
   return weir_section_set(section, key, (const char* const[]){text}, 1, error);
 }
 
-/// What the source says of its loudspeakers. A simulated room is also made quiet, as a real one
-/// would be.
-static WeirStatus prepare_source(WeirConfig* config, WeirSection* sweep, WeirError* error)
+/// What the source says of its loudspeakers, unless a flag has `counted` them. A simulated room is
+/// also made quiet, as a real one would be.
+static WeirStatus prepare_source(WeirConfig* config, WeirSection* sweep, bool counted,
+                                 WeirError* error)
 {
   WeirSection* const source = &config->source;
   size_t speakers = 0;
@@ -48,6 +49,8 @@ static WeirStatus prepare_source(WeirConfig* config, WeirSection* sweep, WeirErr
     speakers = WEIR_MAX(section_value(source, "outputs")->n_texts,
                         section_value(source, "connect_outputs")->n_texts);
   } else if (section_has(source, "speakers")) {
+    WEIR_TRY(counted ? section_copy(source, "speakers", section_value(sweep, "speakers"), error)
+                     : WEIR_OK);
     WeirRoom room;
     WeirStatus status = weir_room_open(&room, source->values, error);
     speakers = room.speakers;
@@ -62,7 +65,7 @@ static WeirStatus prepare_source(WeirConfig* config, WeirSection* sweep, WeirErr
     WEIR_TRY(weir_config_set(config, "source.files=", error));
     WEIR_TRY(weir_config_set(config, "source.signal=silence", error));
   }
-  return speakers && section_value(sweep, "speakers")->number == 1
+  return speakers && !counted && section_value(sweep, "speakers")->number == 1
              ? set_number(sweep, "speakers", (double)speakers, error)
              : WEIR_OK;
 }
@@ -160,11 +163,11 @@ static WeirStatus build(const Arguments* arguments, WeirConfig* given, WeirConfi
   WEIR_TRY(weir_config_set(config, "device=cpu", error));
   WEIR_TRY(arguments_apply(arguments, config, error));
   WeirSection* const sweep = &config->blocks[sweep_index(config)];
-  WEIR_TRY(prepare_source(config, sweep, error));
   for (size_t i = arguments->n_own; arguments->flags[i].name; ++i) {
     WEIR_TRY(arguments->given[i] ? section_copy(sweep, arguments->flags[i].name, &values[i], error)
                                  : WEIR_OK);
   }
+  WEIR_TRY(prepare_source(config, sweep, is_given(arguments, "speakers"), error));
   return is_take ? take_line_up(weir_value_text(&values[RECORDING]),
                                 weir_value_text(&values[PLAYED]), sweep, error)
                  : WEIR_OK;
@@ -235,9 +238,9 @@ static WeirStatus measure(const Arguments* arguments, WeirConfig* config, WeirFi
     WEIR_TRY(chart_require(error));
     snprintf(plot, sizeof plot, "%s", weir_value_text(&arguments->values[PLOT]));
   }
-  if (arguments->given[PLAYED] &&
-      weir_same_file(output, weir_value_text(&arguments->values[PLAYED]))) {
-    return weir_refuse(error, "%s is an input, and will not be overwritten", output);
+  const char* const played = weir_value_text(&arguments->values[PLAYED]);
+  if (*played && (weir_same_file(output, played) || weir_same_file(plot, played))) {
+    return weir_refuse(error, "%s is an input, and will not be overwritten", played);
   }
   if (!strcmp(output, "-") || weir_same_file(plot, output) || (dot && !strcasecmp(dot, ".flac"))) {
     return weir_refuse(

@@ -53,7 +53,7 @@ static WeirStatus read_mix(Mix* mix, WeirError* error)
 static WeirStatus open_sweeper(Rig* rig, WeirSection* sweep, const Mix* played, WeirError* error)
 {
   static const char* const keys[] = {"speakers", "sweep_s", "tail_ms", "lead_s",
-                                     "level_db", "low_hz",  "high_hz", "repeats"};
+                                     "level_db", "low_hz",  "high_hz"};
   char texts[WEIR_COUNT(keys)][64];
   const char* settings[WEIR_COUNT(keys) + 2] = {"sweep.mic=0"};
   for (size_t i = 0; i < WEIR_COUNT(keys); ++i) {
@@ -101,41 +101,77 @@ static float* compress(const WeirSpectra* spectra, const Sweeper* sweeper, const
   return powers;
 }
 
-/// Where the earliest sound of a turn arrives, in the first turn; −1 if nothing stands out. Each
-/// turn has a vote, so that a quiet loudspeaker counts too.
-static int64_t find_arrival(const float* powers, int64_t length, const Sweeper* sweeper,
-                            int64_t near)
+/// The compressed recording, looked at through windows of `near` samples.
+typedef struct {
+  const Sweeper* sweeper;
+  const float* powers;
+  int64_t length, near;
+  float floor; ///< A window's peak that stands out from the noise.
+} Clicks;
+
+/// The highest power from one sample to before another; 0 if it does not stand out.
+static float peak_in(const Clicks* clicks, int64_t from, int64_t end)
 {
-  const int64_t span = sweeper_end(sweeper) - sweeper->lead;
+  float peak = 0;
+  for (int64_t n = WEIR_MAX(from, 0); n < WEIR_MIN(end, clicks->length); ++n) {
+    peak = fmaxf(peak, clicks->powers[n]);
+  }
+  return peak > clicks->floor ? peak : 0;
+}
+
+static int by_value(const void* a, const void* b)
+{
+  return (*(const float*)a > *(const float*)b) - (*(const float*)a < *(const float*)b);
+}
+
+/// From the quieter windows, since long tails may fill half of them. `peaks` is room for all.
+static void find_floor(Clicks* clicks, float* peaks)
+{
+  size_t count = 0;
+  for (int64_t start = 0; start < clicks->length; start += clicks->near) {
+    peaks[count++] = peak_in(clicks, start, start + clicks->near);
+  }
+  qsort(peaks, count, sizeof *peaks, by_value);
+  clicks->floor = fmaxf(10 * peaks[count / 3], 1e-5F * peaks[count - 1]);
+}
+
+/// The window, in the first turn, that the turns' sounds agree on; of equals, the nearest to being
+/// in step. Each turn has a vote, so that a quiet loudspeaker counts too.
+static int64_t find_window(const Clicks* clicks)
+{
+  const Sweeper* const sweeper = clicks->sweeper;
   int64_t best = 0;
   double most = 0;
-  for (int64_t start = 0; start < length; start += near / 2) {
+  for (int64_t start = 0; start < clicks->length; start += clicks->near / 2) {
     double votes = 0;
-    for (int64_t from = start; from < WEIR_MIN(start + span, length); from += sweeper->turn) {
-      float peak = 0;
-      for (int64_t n = from; n < WEIR_MIN(from + near, length); ++n) {
-        peak = fmaxf(peak, powers[n]);
-      }
-      votes += pow(peak, 0.25);
+    for (int64_t turn = 0; turn < sweeper->speakers; ++turn) {
+      const int64_t from = start + turn * sweeper->turn;
+      votes += pow(peak_in(clicks, from, from + clicks->near), 0.25);
     }
+    votes *= 1 - 1e-3 * (double)llabs(start - sweeper->lead) / (double)clicks->length;
     best = votes > most ? start : best;
     most = fmax(most, votes);
   }
-  double mean = 0;
-  float peak = 0;
-  for (int64_t n = 0; n < length; ++n) {
-    mean += powers[n] / (double)length;
-    peak = fmaxf(peak, powers[n]);
-  }
-  const double least = fmax(0.01 * peak, 50 * mean);
-  for (int64_t start = WEIR_MAX(best - near, 0); start < best + near; ++start) {
-    for (int64_t n = start; n < WEIR_MIN(start + span, length); n += sweeper->turn) {
-      if (powers[n] > least) {
-        return start;
-      }
+  return best;
+}
+
+/// Where the earliest sound of any turn arrives, in the first turn. Counts the turns that are
+/// heard.
+static int64_t find_arrival(const Clicks* clicks, int* heard)
+{
+  const int64_t first = find_window(clicks) - clicks->near;
+  int64_t arrival = INT64_MAX;
+  for (int64_t turn = 0; turn < clicks->sweeper->speakers; ++turn) {
+    const int64_t offset = turn * clicks->sweeper->turn;
+    const float peak = peak_in(clicks, first + offset, first + offset + 3 * clicks->near);
+    int64_t at = first;
+    while (peak > 0 && peak_in(clicks, at + offset, at + offset + 1) < 0.01F * peak) {
+      ++at;
     }
+    arrival = peak > 0 ? WEIR_MIN(arrival, at) : arrival;
+    *heard += peak > 0;
   }
-  return -1;
+  return arrival;
 }
 
 static WeirStatus set_lead(WeirSection* sweep, const Sweeper* sweeper, const Mix* recording,
@@ -145,13 +181,17 @@ static WeirStatus set_lead(WeirSection* sweep, const Sweeper* sweeper, const Mix
   WeirSpectra spectra;
   const WeirStatus status =
       weir_spectra_open(&spectra, recording->length + (size_t)sweeper->length, 2, error);
-  const int64_t arrival = status == WEIR_OK ? find_arrival(compress(&spectra, sweeper, recording),
-                                                           (int64_t)recording->length, sweeper,
-                                                           (int64_t)(0.05 * rate_hz))
-                                            : -1;
+  int heard = 0;
+  int64_t arrival = 0;
+  if (status == WEIR_OK) {
+    Clicks clicks = {sweeper, compress(&spectra, sweeper, recording), (int64_t)recording->length,
+                     (int64_t)(0.05 * rate_hz)};
+    find_floor(&clicks, weir_spectra_array(&spectra, 0));
+    arrival = find_arrival(&clicks, &heard);
+  }
   weir_spectra_close(&spectra);
   WEIR_TRY(status);
-  if (arrival < 0) {
+  if (!heard) {
     return weir_refuse(error, "%s: the sweeps cannot be heard in it", recording->path);
   }
   // A recording that is in step with the sweeps keeps its true delays.
@@ -159,6 +199,12 @@ static WeirStatus set_lead(WeirSection* sweep, const Sweeper* sweeper, const Mix
   const int64_t margin = WEIR_MIN((int64_t)(0.01 * rate_hz), tail / 8);
   if (arrival >= sweeper->lead - margin / 8 && arrival <= sweeper->lead + tail / 4) {
     return WEIR_OK;
+  }
+  if (heard < sweeper->speakers) {
+    return weir_refuse(error,
+                       "%s: only %d of the %d sweeps can be heard whole, and it did not start with "
+                       "them, so which is which is not known",
+                       recording->path, heard, sweeper->speakers);
   }
   weir_log(WEIR_LOG_INFO,
            "%s is %.3f s %s, so it is lined up by its first sound, and the delay that all the "
@@ -180,9 +226,15 @@ static WeirStatus line_up(Mix* recording, Mix* played, Rig* rig, WeirSection* sw
                        recording->path, recording->format.rate_hz, played->path,
                        played->format.rate_hz);
   }
+  if (section_value(sweep, "repeats")->number > 1) {
+    return weir_refuse(error,
+                       "--repeats: rounds from two clocks do not add up; use a longer --sweep-s");
+  }
   char speakers[32];
   snprintf(speakers, sizeof speakers, "%zu", weir_audio_channels(&played->format));
-  WEIR_TRY(section_set(sweep, "speakers", speakers, error));
+  if (section_value(sweep, "speakers")->number == 1) {
+    WEIR_TRY(section_set(sweep, "speakers", speakers, error));
+  }
   WEIR_TRY(open_sweeper(rig, sweep, played, error));
   const WeirInstance* const block = weir_chain_instance(rig->placement.chain, 0);
   const Sweeper sweeper = sweeper_over(block->setup, &(WeirLayout){block->state, 0});
@@ -190,7 +242,7 @@ static WeirStatus line_up(Mix* recording, Mix* played, Rig* rig, WeirSection* sw
              ? set_lead(sweep, &sweeper, recording, error)
              : weir_refuse(error,
                            "%s does not hold these sweeps; give the flags that it was written "
-                           "with, such as --sweep-s, --tail-ms and --level-db",
+                           "with, such as --speakers, --sweep-s, --tail-ms and --level-db",
                            played->path);
 }
 

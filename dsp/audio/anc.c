@@ -195,7 +195,7 @@ static void report(const WeirInstance* self, WeirReport* report)
       : p->powers[CONTROL_CLIPPED] > least_clipped * (float)c.speakers
           ? "the output is at its limit; if the noise has grown, check the loudspeakers' wiring "
             "and measure the paths again"
-      : p->slow_error > GUARD_LOUDER * natural
+      : p->heard_in_quiet > 0 && p->slow_error > GUARD_LOUDER * fmax(natural, p->heard_in_quiet)
           ? "the microphones are over 6 dB louder than without control; if that lasts, measure the "
             "paths again"
           : NULL};

@@ -180,15 +180,22 @@ static WeirStatus close_loop(WeirSetup* setup, size_t latency, WeirReport* budge
   return setup->values[ADAPT_S].number == 0 ? WEIR_OK : weir_loop_close(setup, latency, error);
 }
 
+/// Only while the programme is steady, since in a pause the room's noise is far from the goal too.
+static bool is_astray(const ControlProgress* p)
+{
+  const float programme = p->powers[CONTROL_REFERENCE];
+  const float goal = p->powers[CONTROL_GOAL];
+  return programme > 0.8F * p->slow_reference && p->slow_reference > 0.8F * programme &&
+         fminf(p->slow_error, p->powers[CONTROL_ERROR]) > 2 * goal && p->slow_error < 100 * goal;
+}
+
 static void report(const WeirInstance* self, WeirReport* report)
 {
   const ControlProgress* const p = weir_controller_of(self).progress;
   *report = (WeirReport){
       {{"error_db", 10 * log10((double)p->powers[CONTROL_ERROR] / p->powers[CONTROL_GOAL])}},
       p->powers[CONTROL_CLIPPED] > 1e-3F ? "the output is clipped at its limit; lower the programme"
-      : p->powers[CONTROL_ERROR] > 2 * p->powers[CONTROL_GOAL] &&
-              p->powers[CONTROL_OWN] > 0.1F * p->powers[CONTROL_HEARD] &&
-              p->powers[CONTROL_GOAL] > 0
+      : is_astray(p)
           ? "the microphones are far from their goal; check the wiring, and measure the paths again"
           : NULL};
 }

@@ -71,6 +71,7 @@ typedef struct {
       stamp_bin; ///< From the stamp's start to the pulse's; one column. 0 for no stamp.
   float stamp_dm_step;
   float profile_unit, waterfall_unit, dm_time_unit; ///< S/N for each count.
+  float live[2]; ///< Like `leads`, for the part in which its track has data, if that is under half.
 } WeirPulse;
 
 /// What `detail` holds in a candidate's event. Its range is the hop that it starts in, and its
@@ -154,9 +155,10 @@ static inline double weir_search_reach(const WeirSearch* search)
 }
 
 /// Whether `weak`, which starts `after` later than `strong`, is the same event or only what the
-/// strong one shows at the wrong DM or width.
-WEIR_INLINE bool weir_peak_explains(const WeirSearch* search, const WeirPeak* strong,
-                                    const WeirPeak* weak, float after)
+/// strong one shows at the wrong DM or width. It was measured over these equal parts of the band.
+WEIR_INLINE bool weir_peak_explains_over(const WeirSearch* search, const WeirPeak* strong,
+                                         const WeirPeak* weak, float after, const float* marks,
+                                         int parts)
 {
   if (strong->noise == 0) { // Only their blocks are known.
     return fabsf(after + 0.5F * (weak->width - strong->width)) <
@@ -174,17 +176,24 @@ WEIR_INLINE bool weir_peak_explains(const WeirSearch* search, const WeirPeak* st
     return false;
   }
   float share = 0; // Of the channels, in which the two tracks meet.
-  for (int i = 0; i < WEIR_MARKS; ++i) {
-    const float one = bottom - tilt * search->marks[i];
-    const float other = bottom - tilt * search->marks[i + 1];
+  for (int i = 0; i < parts; ++i) {
+    const float one = bottom - tilt * marks[i];
+    const float other = bottom - tilt * marks[i + 1];
     const float low = weir_min(one, other) - 0.5F;
     const float high = weir_max(one, other) + 0.5F;
-    share += weir_max(weir_min(high, reach) - weir_max(low, -reach), 0) / (high - low) / WEIR_MARKS;
+    share +=
+        weir_max(weir_min(high, reach) - weir_max(low, -reach), 0) / (high - low) / (float)parts;
   }
   const float likeness =
       weir_min(strong->width, weak->width) / weir_max(strong->width, weak->width);
   return (share > 0.5F && likeness > 0.2F) ||
          weak->snr < 4.5F + 2 * strong->snr * share * sqrtf(likeness);
+}
+
+WEIR_INLINE bool weir_peak_explains(const WeirSearch* search, const WeirPeak* strong,
+                                    const WeirPeak* weak, float after)
+{
+  return weir_peak_explains_over(search, strong, weak, after, search->marks, WEIR_MARKS);
 }
 
 /// The share of the channels that are live along a track, which passes the lowest frequency at

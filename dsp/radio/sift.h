@@ -65,6 +65,8 @@ WEIR_TEAM bool takes(const WeirSearch* search, const Entry* strong, const Entry*
   const float after =
       (float)((weak->hop - strong->hop) * search->hop) + faint.time - strong->pulse.peak.time;
   return weir_peak_explains(search, &strong->pulse.peak, &faint, after) ||
+         (weak->pulse.live[0] > 0 && weir_peak_explains_over(search, &strong->pulse.peak, &faint,
+                                                             after, weak->pulse.live, 1)) ||
          meet_within(search, &strong->pulse.peak, &faint, after, weak->pulse.leads) ||
          (strong->pulse.verdict == 0 &&
           meet_within(search, &strong->pulse.peak, &faint, after, strong->pulse.leads));

@@ -55,7 +55,9 @@ static inline size_t staging_bytes(WeirTeam team, int depth_shift)
 static inline int depth_shift(const CardScratch* scratch, WeirTeam team)
 {
   int shift = team.dimension <= 16 ? 5 : 4;
-  while (staging_bytes(team, shift) > scratch->most_shared / 2) {
+  // Tensor cores take eight snapshots at once, which every card that has them has room for.
+  const int least = scratch->tensor_cores ? 3 : 0;
+  while (shift > least && staging_bytes(team, shift) > scratch->most_shared / 2) {
     --shift;
   }
   return shift;

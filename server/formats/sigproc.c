@@ -118,12 +118,17 @@ static void seek(WeirRecording* self, int64_t spectrum)
 }
 
 /// Adds up how far samples jump from one spectrum to the next: read as unsigned, and as signed.
+/// Bytes of 0 and 255 may be clipped, and do not count.
 static void add_jumps(const uint8_t* bytes, size_t count, size_t size, size_t apart,
                       int64_t jumps[2])
 {
   for (size_t at = size - 1; at + apart < count; at += size) {
-    jumps[0] += abs(bytes[at] - bytes[at + apart]);
-    jumps[1] += abs((bytes[at] ^ 128) - (bytes[at + apart] ^ 128));
+    const int one = bytes[at];
+    const int next = bytes[at + apart];
+    if (size > 1 || (one % UINT8_MAX && next % UINT8_MAX)) {
+      jumps[0] += abs(one - next);
+      jumps[1] += abs((one ^ 128) - (next ^ 128));
+    }
   }
 }
 

@@ -74,8 +74,8 @@ WeirStatus weir_sound_check(const char* path, const WeirFormat* format, WeirEnco
       return weir_refuse(error, "%s: lossy formats are not written; use .wav or .flac", path);
     }
   }
-  static const char* const others[] = {".raw", ".pcm", ".f32", ".f64", ".s16", ".s24",
-                                       ".s32", ".txt", ".csv", ".npy", ".mat"};
+  static const char* const others[] = {".raw", ".pcm", ".dbl", ".bin", ".f32", ".f64", ".s16",
+                                       ".s24", ".s32", ".txt", ".csv", ".npy", ".mat"};
   for (size_t i = 0; extension && i < WEIR_COUNT(others); ++i) {
     if (!strcasecmp(extension, others[i])) {
       return weir_refuse(error, "%s: sound is not written as %s; use .wav or .flac", path,

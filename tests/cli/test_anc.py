@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import RATE, ratio_db, read, weir, write
+from helpers import RATE, noise, ratio_db, read, weir, write
 from sound import config, in_room, matrix, responses
 
 BAND = {"low_hz": 100, "high_hz": 1000}
@@ -111,6 +111,13 @@ def test_paths_too_weak_for_the_guard_to_judge_give_a_warning(small):
     write("wrong.wav", -0.003 * read("paths.wav"))
     heard, _, block = control({**small, "seconds": 8}, paths="wrong.wav", limit=1)
     assert reduction_db(heard, read("primary.wav"), 7) < -6 and "6 dB louder" in block["warning"]
+
+
+@pytest.mark.long
+def test_a_noise_that_stops_is_no_warning(small):
+    write("stops.wav", np.pad(noise(1, 2 * RATE), (0, 8 * RATE)))
+    room = {**small, "files": ["stops.wav"], "seconds": 10, "noise_db": -60}
+    assert "warning" not in control(room)[2]
 
 
 @pytest.mark.long

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import RATE, ROOT, ratio_db, read, weir, write
+from helpers import RATE, ROOT, noise, ratio_db, read, weir, write
 from scipy import signal
 from sound import CENTRES, config, in_room, matrix, responses, third_octaves
 
@@ -93,6 +93,15 @@ def test_paths_of_the_wrong_sign_are_a_warning(sign):
     room = {"paths": "paths.wav", "signal": "pink", "seconds": 6}
     summary = in_room(room, [{"block": "equalise", "paths": "given.wav"}], "cpu", "eq.wav")[2]
     assert ("far from their goal" in summary["blocks"][0].get("warning", "")) == (sign < 0)
+
+
+@pytest.mark.long
+def test_a_pause_is_no_warning():
+    write("paths.wav", responses(1, 1, 200, lead=20))
+    write("in.wav", np.pad(noise(1, 2 * RATE), (0, 2 * RATE)))
+    room = {"paths": "paths.wav", "files": ["in.wav"], "seconds": 4, "noise_db": -60}
+    block = in_room(room, [{"block": "equalise", "paths": "paths.wav"}])[2]["blocks"][0]
+    assert block["figures"]["error_db"] > 3 and "warning" not in block
 
 
 def test_settings_that_cannot_work():

@@ -63,6 +63,13 @@ def test_padding_does_not_decide_the_sign(device, name, key, signed):
     assert np.array_equal(found[2000:], values[2000:])
 
 
+def test_saturated_samples_do_not_look_signed():
+    values = np.rint(20 + 4 * SKY).astype(int).clip(0)
+    values[::20] = 255
+    write_sigproc("a.fil", pack(values, 8, "little"), nbits=8)
+    assert np.array_equal(unpacked("cpu", "a.fil"), values)
+
+
 def table(frequencies):
     listed = b"".join(word("fchannel") + struct.pack("<d", mhz) for mhz in frequencies)
     return {

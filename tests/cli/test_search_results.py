@@ -107,6 +107,14 @@ def test_a_bright_burst_with_little_of_its_sweep_is_one_row(device, start, paddi
     assert abs(row["dm"] - 1200) < 50
 
 
+def test_a_pulse_that_crosses_such_a_burst_is_another_row(device):
+    mhz = 1500.0 - np.arange(256)
+    spectra = sky(3, 6000, [(5800, 1200, 2, 60), (5850, 57, 2, 20)], mhz)
+    write_sigproc("a.fil", spectra, nchans=256, foff=-1)
+    rows = search(device, "a.fil", dm="0:2000").rows
+    assert sorted(row["dm"] for row in rows) == pytest.approx([57, 1200], abs=30)
+
+
 def test_names_stay_text(device):
     name = '=1+1,"<b>&é\n.fil'
     (row, _) = search(device, write_sigproc(name, SKY, source_name="<script>")).rows

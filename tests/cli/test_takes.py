@@ -47,10 +47,33 @@ def test_a_recorder_with_its_own_start(take, early_s):
     assert misalignment_db(found, TRUE, delay=delay) < -30
 
 
+def test_a_dead_loudspeaker_does_not_move_the_others():
+    room = ("--driver", "room", "--speakers", 3, "--set", f"source.rate_hz={RATE}")
+    weir("measure", *room, "-o", "any.wav", "--sweeps", "sweeps.wav", *SHAPE)
+    take = np.pad(np.ravel(matrix(read("sweeps.wav")[1:], TRUE)), (0, 2 * RATE))
+    for seed in range(3):
+        write("take.wav", take + 1e-3 * noise(seed, len(take)))
+        assert "lined up" not in measure(*SHAPE)
+        assert misalignment_db(read("found.wav")[1:], TRUE) < -30
+    write("take.wav", np.pad(take, (RATE // 2, 0)))
+    assert "which is which" in measure(*SHAPE, code=2)
+
+
+def test_a_quiet_loudspeaker_keeps_its_earlier_sound(take):
+    true = np.array([np.pad(TRUE[0], (320, 0)), np.pad(0.05 * TRUE[1], (0, 320))])
+    write("take.wav", np.pad(np.ravel(matrix(read("sweeps.wav"), true)), (RATE, 0)))
+    measure(*SHAPE)
+    found = read("found.wav")[1]
+    delay = signal.correlate(found, true[1]).argmax() - (true.shape[1] - 1)
+    assert delay > 0 and misalignment_db(found, true[1], delay=delay) < -30
+
+
 def test_takes_that_would_give_wrong_responses_are_refused(take):
     write("take.wav", take)
     for flags in [("--sweep-s", 1.1), ("--tail-ms", 70), ("--level-db", -26), ("--low-hz", 20)]:
         assert "does not hold these sweeps" in measure(*SHAPE, *flags, code=2)
+    assert "two clocks" in measure(*SHAPE, "--repeats", 2, code=2)
+    assert "is an input" in measure(*SHAPE, "--plot", "sweeps.wav", code=2)
     write("take.wav", signal.resample_poly(take, 3, 1), 3 * RATE)
     assert "48000 Hz and sweeps.wav at 16000" in measure(*SHAPE, code=2)
     write("take.wav", noise(1, len(take)))

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PULSE_FIELDS = 17 };
+enum { PULSE_FIELDS = 19 };
 
 _Static_assert(sizeof(WeirPulse) == PULSE_FIELDS * sizeof(float) && sizeof(WeirStamp) == 10240,
                "records hold these as they are, so a change needs a new version of the records");

@@ -34,6 +34,7 @@ typedef struct {
   float natural;           ///< What the microphones hear without control ...
   float natural_reference; ///< ... while the references are this loud.
   float heard_ratio;       ///< Of those two, when it could last be heard.
+  float heard_in_quiet;    ///< The first of them, then.
   float gain, slope;       ///< Of the output at the start of the block, and its change in a sample.
   int trips;               ///< Times that the guard has acted ...
   int strikes;             ///< ... and those of them with no long calm since.

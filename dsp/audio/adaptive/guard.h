@@ -44,6 +44,7 @@ WEIR_TEAM void guard_learn_natural(const Controller* c, ControlProgress* p, cons
     guard_follow(&p->natural_reference, now[CONTROL_REFERENCE], c->block_s, GUARD_SLOW_S);
   }
   if (p->quiet) {
+    p->heard_in_quiet = p->natural;
     p->heard_ratio = p->natural / (p->natural_reference + 1e-20F);
   }
   p->natural =

@@ -29,7 +29,8 @@ WEIR_TEAM float undispersed_snr(const RefineJob* job, const Track* track, Box bo
   return weir_team_max(most) / WEIR_SIGMA;
 }
 
-WEIR_TEAM WeirVerdict classify(const RefineJob* job, int index, const Measure* found, float* edges)
+WEIR_TEAM WeirVerdict classify(const RefineJob* job, int index, const Measure* found,
+                               WeirPulse* pulse)
 {
   const WeirSearch* const search = &job->self.search;
   if (search->band.channels >= WEIR_FEW_CHANNELS) {
@@ -38,7 +39,7 @@ WEIR_TEAM WeirVerdict classify(const RefineJob* job, int index, const Measure* f
          undispersed_snr(job, &job->tracks[index], found->box) > 0.9F * found->white)) {
       return WEIR_UNDISPERSED;
     }
-    if (is_narrowband(job, index, found->box, edges)) {
+    if (is_narrowband(job, index, found->box, pulse)) {
       return WEIR_NARROWBAND;
     }
   }
@@ -73,8 +74,7 @@ WEIR_TEAM void judge_pulse(const RefineJob* job, int index)
   const bool stands = found.snr >= search->snr;
   Track drawn = *track;
   if (stands) {
-    pulse.verdict =
-        (float)(self->classifies ? classify(job, index, &found, pulse.leads) : WEIR_PULSE);
+    pulse.verdict = (float)(self->classifies ? classify(job, index, &found, &pulse) : WEIR_PULSE);
     plan_stamp(search, box.start, box.width, &drawn, &pulse);
   }
   weir_team_sync();

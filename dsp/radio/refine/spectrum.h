@@ -111,9 +111,8 @@ WEIR_TEAM void note_live_edges(const RefineJob* job, const float* counts, int bi
   edges[1] = partial ? job->leads[(first + span) * channels / bins - 1] : 0;
 }
 
-/// Also notes the edges of an event that is confined to part of the band, or has data for under
-/// half of it.
-WEIR_TEAM bool is_narrowband(const RefineJob* job, int index, Box box, float* edges)
+/// Also notes the edges of an event that is confined to part of the band, and of its data.
+WEIR_TEAM bool is_narrowband(const RefineJob* job, int index, Box box, WeirPulse* pulse)
 {
   WEIR_SHARED float sums[MOST_BINS];
   WEIR_SHARED float counts[MOST_BINS];
@@ -130,7 +129,7 @@ WEIR_TEAM bool is_narrowband(const RefineJob* job, int index, Box box, float* ed
   }
   sum = weir_team_sum(sum);
   count = weir_team_sum(count);
-  note_live_edges(job, counts, bins, edges);
+  note_live_edges(job, counts, bins, pulse->live);
   if (weir_team_sum(live_bins) < WEIR_FEW_CHANNELS) {
     return false;
   }
@@ -140,8 +139,9 @@ WEIR_TEAM bool is_narrowband(const RefineJob* job, int index, Box box, float* ed
       best_run(sums, counts, bins, &first, &end) > 1.1F * sum / sqrtf(count) + 0.7F;
   const float inside = confined ? sum_over(sums, first, end - first) : sum;
   const Track* const track = &job->tracks[index];
-  edges[0] = confined ? job->leads[first * channels / bins] : edges[0];
-  edges[1] = confined ? job->leads[end * channels / bins - 1] : edges[1];
+  float* const edges = pulse->leads;
+  edges[0] = confined ? job->leads[first * channels / bins] : 0;
+  edges[1] = confined ? job->leads[end * channels / bins - 1] : 0;
   const float sweep = track->dm * (edges[0] - edges[1]) / (float)(1 << track->level);
   return (confined && sweep < 2.5F * (float)box.width) ||
          without_loudest(sums, bins, inside) < 0.4F * inside;
