@@ -25,6 +25,9 @@ def pytest_configure(config):
     if not config.getoption("--card"):
         os.environ["WEIR_CUDA_LIBRARY"] = str(BUILD / "tests/libweir-mock.so")
         return
+    if config.getoption("numprocesses", None):
+        # A deliberate fault beside compute-sanitizer may leave the card taking no more work.
+        pytest.exit("the tests on a card must run one at a time; leave out -n", returncode=2)
     os.environ["WEIR_CUDA_LIBRARY"] = str(BUILD / "lib/libweir-cuda.so")
     devices = weir("devices", "--json").json
     if not devices["cuda"]:
