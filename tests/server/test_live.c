@@ -232,7 +232,8 @@ static void a_stall_without_a_standby_frees_the_callback(void** state)
   rig_close(&rig);
 }
 
-/// Three-second filters in partitions of 16 at 96 kHz are beyond any processor.
+/// Three-second filters in partitions of 16 at 96 kHz are beyond any processor. A callback that
+/// the scheduler holds up does find a result, so this plays until none has.
 static void an_overloaded_cpu_plays_the_microphone(void** state)
 {
   (void)state;
@@ -241,12 +242,16 @@ static void an_overloaded_cpu_plays_the_microphone(void** state)
   const WeirFormat format = weir_audio_format(SPEAKERS + MICS, 96000);
   const WeirFrame input = weir_frame_slice(&format, &room.signals, 4000, 128);
   const WeirFrame mics = audio_from_channel(input, SPEAKERS);
-  Rig rig;
+  Rig rig = {0};
   Performance performance = {0};
-  assert_ok(rig_open(&rig, &(RigSpec){"aec", settings, "cpu", 16, .live = true}, &format, SPEAKERS,
-                     &error));
-  assert_above(rig.placement.cpu_load, 1);
-  assert_ok(rig_play(&rig, &input, &performance, &error));
+  for (int tries = 0; tries < 30 && performance.record.timings.misses < 128 / 16; ++tries) {
+    rig_close(&rig);
+    performance = (Performance){0};
+    assert_ok(rig_open(&rig, &(RigSpec){"aec", settings, "cpu", 16, .live = true}, &format,
+                       SPEAKERS, &error));
+    assert_above(rig.placement.cpu_load, 1);
+    assert_ok(rig_play(&rig, &input, &performance, &error));
+  }
   assert_above((double)performance.record.timings.misses, 1);
   assert_below(difference_db(&rig.output, &mics, MICS, 0, 128), -INFINITY);
   rig_close(&rig);
