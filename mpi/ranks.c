@@ -4,7 +4,7 @@
 
 #include "dsp/core/util.h"
 #include "server/engine/clock.h"
-#include "server/engine/describe.h"
+#include "server/engine/json.h"
 #include "server/engine/log.h"
 #include "tools/command.h"
 

@@ -3,7 +3,7 @@
 
 #include "dsp/core/util.h"
 #include "server/control/api.h"
-#include "server/engine/describe.h"
+#include "server/engine/json.h"
 #include "tools/ctl_client.h"
 #include "tools/program.h"
 

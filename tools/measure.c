@@ -31,13 +31,6 @@ static const WeirParam flags[] = {
     {0},
 };
 
-static WeirStatus set_number(WeirSection* section, const char* key, double number, WeirError* error)
-{
-  char text[32];
-  snprintf(text, sizeof text, "%.0f", number);
-  return weir_section_set(section, key, (const char* const[]){text}, 1, error);
-}
-
 /// What the source says of its loudspeakers, unless a flag has `counted` them. A simulated room is
 /// also made quiet, as a real one would be.
 static WeirStatus prepare_source(WeirConfig* config, WeirSection* sweep, bool counted,
@@ -54,8 +47,8 @@ static WeirStatus prepare_source(WeirConfig* config, WeirSection* sweep, bool co
     WeirRoom room;
     WeirStatus status = weir_room_open(&room, source->values, error);
     speakers = room.speakers;
-    status =
-        status == WEIR_OK ? set_number(source, "sources", (double)room.sources, error) : status;
+    status = status == WEIR_OK ? section_set_number(source, "sources", (double)room.sources, error)
+                               : status;
     char mics[64];
     snprintf(mics, sizeof mics, "%zu-%zu", room.sources, room.sources + room.mics - 1);
     weir_room_close(&room);
@@ -66,7 +59,7 @@ static WeirStatus prepare_source(WeirConfig* config, WeirSection* sweep, bool co
     WEIR_TRY(weir_config_set(config, "source.signal=silence", error));
   }
   return speakers && !counted && section_value(sweep, "speakers")->number == 1
-             ? set_number(sweep, "speakers", (double)speakers, error)
+             ? section_set_number(sweep, "speakers", (double)speakers, error)
              : WEIR_OK;
 }
 
@@ -186,7 +179,7 @@ static WeirStatus set_length(WeirConfig* config, WeirError* error)
   const double seconds = number_at(json_object_get(sweep, "budget"), "takes_s");
   json_decref(description);
   weir_log(WEIR_LOG_INFO, "the sweeps take %.1f s", seconds);
-  return set_number(&config->source, "seconds", ceil(seconds + 0.1), error);
+  return section_set_number(&config->source, "seconds", ceil(seconds + 0.1), error);
 }
 
 /// Says when the sound arrives, and warns of responses that are noise or are cut short.

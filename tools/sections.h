@@ -23,6 +23,14 @@ static inline WeirStatus section_set(WeirSection* section, const char* key, cons
   return weir_section_set(section, key, &text, 1, error);
 }
 
+static inline WeirStatus section_set_number(WeirSection* section, const char* key, double number,
+                                            WeirError* error)
+{
+  char text[32];
+  snprintf(text, sizeof text, "%.10g", number);
+  return section_set(section, key, text, error);
+}
+
 static inline WeirStatus section_copy(WeirSection* section, const char* key, const WeirValue* value,
                                       WeirError* error)
 {

@@ -211,9 +211,8 @@ static WeirStatus set_lead(WeirSection* sweep, const Sweeper* sweeper, const Mix
            "responses share is not known",
            recording->path, fabs((double)(arrival - sweeper->lead)) / rate_hz,
            arrival > sweeper->lead ? "early" : "late");
-  char text[32];
-  snprintf(text, sizeof text, "%.9f", (double)WEIR_MAX(arrival - margin, 0) / rate_hz);
-  return section_set(sweep, "lead_s", text, error);
+  return section_set_number(sweep, "lead_s", (double)WEIR_MAX(arrival - margin, 0) / rate_hz,
+                            error);
 }
 
 static WeirStatus line_up(Mix* recording, Mix* played, Rig* rig, WeirSection* sweep,
@@ -230,10 +229,9 @@ static WeirStatus line_up(Mix* recording, Mix* played, Rig* rig, WeirSection* sw
     return weir_refuse(error,
                        "--repeats: rounds from two clocks do not add up; use a longer --sweep-s");
   }
-  char speakers[32];
-  snprintf(speakers, sizeof speakers, "%zu", weir_audio_channels(&played->format));
   if (section_value(sweep, "speakers")->number == 1) {
-    WEIR_TRY(section_set(sweep, "speakers", speakers, error));
+    WEIR_TRY(
+        section_set_number(sweep, "speakers", (double)weir_audio_channels(&played->format), error));
   }
   WEIR_TRY(open_sweeper(rig, sweep, played, error));
   const WeirInstance* const block = weir_chain_instance(rig->placement.chain, 0);

@@ -49,11 +49,9 @@ bool weir_json_fell_short(void)
   return witness ? *witness : fell_short;
 }
 
-bool* weir_json_witness(bool* flag)
+void weir_json_witness(bool* flag)
 {
-  bool* const before = witness;
   witness = flag;
-  return before;
 }
 
 json_t* weir_json_number(double value)

@@ -22,7 +22,6 @@ void weir_json_watch(void);
 bool weir_json_fell_short(void);
 
 /// Makes this thread's failures set `flag` alone, for work that can fail by itself. NULL ends that.
-/// Returns the witness before.
-bool* weir_json_witness(bool* flag);
+void weir_json_witness(bool* flag);
 
 #endif

@@ -3,6 +3,7 @@
 #include "dsp/audio/filters.h"
 #include "dsp/core/util.h"
 #include "server/engine/log.h"
+#include "server/formats/filter_files.h"
 #include "server/formats/result.h"
 
 #include <errno.h>
@@ -74,13 +75,13 @@ WeirStatus weir_sound_check(const char* path, const WeirFormat* format, WeirEnco
       return weir_refuse(error, "%s: lossy formats are not written; use .wav or .flac", path);
     }
   }
-  static const char* const others[] = {".raw", ".pcm", ".dbl", ".bin", ".f32", ".f64", ".s16",
-                                       ".s24", ".s32", ".txt", ".csv", ".npy", ".mat"};
+  static const char* const others[] = {".txt", ".csv", ".npy", ".mat"};
+  bool is_other = weir_coefficients_named_raw(path);
   for (size_t i = 0; extension && i < WEIR_COUNT(others); ++i) {
-    if (!strcasecmp(extension, others[i])) {
-      return weir_refuse(error, "%s: sound is not written as %s; use .wav or .flac", path,
-                         extension);
-    }
+    is_other |= !strcasecmp(extension, others[i]);
+  }
+  if (is_other) {
+    return weir_refuse(error, "%s: sound is not written as %s; use .wav or .flac", path, extension);
   }
   const SF_INFO header = header_for(path, format, encoding);
   if (header.samplerate != format->rate_hz) {

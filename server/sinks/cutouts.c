@@ -32,8 +32,7 @@ typedef struct {
   WeirFrame piece; ///< The fewest spectra that every plane can be read in.
   float* power;    ///< NULL if SIGPROC can hold the samples as they are.
   size_t heard;
-  Cutout* kept;
-  size_t n_kept;
+  Cutout* kept; ///< Free places are last, and have an S/N of 0.
 } Cutter;
 
 static WeirStatus check(const WeirValue* values, const WeirPlan* plan, size_t stream,
@@ -136,11 +135,9 @@ static WeirStatus write_cutout(WeirSink* sink, WeirResult* result, int64_t first
 static Cutout* find_place(const WeirSink* sink)
 {
   const Cutter* const self = sink->context;
-  if (self->n_kept < (size_t)sink->values[MOST].number) {
-    return &self->kept[self->n_kept];
-  }
+  const Cutout* const end = self->kept + (size_t)sink->values[MOST].number;
   Cutout* weakest = self->kept;
-  for (Cutout* cutout = self->kept; cutout < self->kept + self->n_kept; ++cutout) {
+  for (Cutout* cutout = self->kept; cutout < end && weakest->snr > 0; ++cutout) {
     weakest = cutout->snr < weakest->snr ? cutout : weakest;
   }
   return weakest;
@@ -148,10 +145,7 @@ static Cutout* find_place(const WeirSink* sink)
 
 static WeirStatus take_place(WeirSink* sink, Cutout* place, const Cutout* cutout, WeirError* error)
 {
-  Cutter* const self = sink->context;
-  if (!*place->name) {
-    ++self->n_kept;
-  } else if (strcmp(place->name, cutout->name) != 0) {
+  if (*place->name && strcmp(place->name, cutout->name) != 0) {
     char path[PATH_MAX];
     WEIR_TRY(weir_path_in(weir_value_text(&sink->values[FOLDER]), place->name, path, error));
     unlink(path);

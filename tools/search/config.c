@@ -60,9 +60,7 @@ double search_setting(WeirConfig* config, const char* key)
 /// Sets a key of the first block that has it.
 static WeirStatus search_set(WeirConfig* config, const char* key, double value, WeirError* error)
 {
-  char text[32];
-  snprintf(text, sizeof text, "%.10g", value);
-  return section_set(block_with(config, key), key, text, error);
+  return section_set_number(block_with(config, key), key, value, error);
 }
 
 static WeirStatus set_dm_range(const Arguments* arguments, const WeirObservation* observation,
