@@ -30,6 +30,10 @@ def weir(*words, code=0, **options):
     return result
 
 
+def block_names():
+    return [entry["name"] for entry in weir("blocks", "--json").json if entry["kind"] == "block"]
+
+
 def write(path, samples, rate=RATE):
     """Samples are [time] or [channel, time]."""
     wavfile.write(path, rate, np.asarray(samples, np.float32).T)

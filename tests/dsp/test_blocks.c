@@ -1,5 +1,6 @@
 // The one harness: every block in the list is held to the contract, on its specimen, with its
-// defaults and with each of its switches flipped. A block's name as argument tests that one alone.
+// defaults and with each of its switches flipped. A block's name as argument tests that one alone,
+// and a test's name after it runs only that.
 #include "tests/dsp/specimen.h"
 
 #include "dsp/core/kernels.h"
@@ -459,6 +460,7 @@ int main(int argc, char** argv)
   // Under a sanitizer the switches would take minutes.
   const bool sanitized = getenv("SANITIZE") != NULL;
   int failed = 0;
+  cmocka_set_test_filter(argc > 2 ? argv[2] : NULL);
   for (const WeirBlock* const* block = weir_blocks; *block; ++block) {
     const char* const name = (*block)->name;
     if (argc > 1 && strcmp(argv[1], name) != 0) {

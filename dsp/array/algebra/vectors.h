@@ -117,11 +117,12 @@ WEIR_TEAM float lane_energy(const Algebra* a, const float* x)
   return lane_dot(a, x, x).re;
 }
 
-/// Fills vectors from rows of n complex values.
+/// Fills vectors from rows of n complex values, once the team has done with what they held.
 WEIR_TEAM void algebra_fill(const Algebra* space, float* vectors, const WeirComplex* from,
                             int count)
 {
   const Algebra a = *space;
+  weir_team_sync();
   WEIR_EACH (entry, count * a.half) {
     const int v = entry / a.half;
     const int i = entry - v * a.half;

@@ -39,13 +39,11 @@ WEIR_TEAM void guard_learn_natural(const Controller* c, ControlProgress* p, cons
   if (p->quiet) {
     p->natural = recent[CONTROL_HEARD];
     p->natural_reference = recent[CONTROL_REFERENCE];
+    p->heard_in_quiet = p->natural;
+    p->heard_ratio = p->natural / (p->natural_reference + 1e-20F);
   } else if (is_idle || cancels) {
     guard_follow(&p->natural, now[CONTROL_FOREIGN], c->block_s, GUARD_SLOW_S);
     guard_follow(&p->natural_reference, now[CONTROL_REFERENCE], c->block_s, GUARD_SLOW_S);
-  }
-  if (p->quiet) {
-    p->heard_in_quiet = p->natural;
-    p->heard_ratio = p->natural / (p->natural_reference + 1e-20F);
   }
   p->natural =
       weir_min(p->natural, GUARD_INFERRED * p->heard_ratio * (p->natural_reference + 1e-20F));
