@@ -3,7 +3,7 @@
 # FUZZ='npy state'   only these
 # FUZZ_S=300         seconds of CPU time for each
 
-FUZZ ?= config filters sigproc dada guppi vdif sigmf npy state control
+FUZZ ?= config filters sigproc dada guppi vdif sigmf npy state record control
 FUZZ_S ?= 300
 FUZZ_TARGETS := $(call objects,$(filter-out %/libfuzzer.c %/damage.c,$(wildcard tests/fuzz/*.c)))
 
@@ -21,7 +21,8 @@ fuzz: $(WEIR) fuzzer
 
 $(BUILD)/tests/libfuzzer: LDFLAGS += -fsanitize=fuzzer
 $(BUILD)/tests/libfuzzer $(BUILD)/tests/damage: $(BUILD)/tests/%: \
-    $(BUILD)/obj/tests/fuzz/%.c.o $(FUZZ_TARGETS) $(BUILD)/lib/libweir.a
+    $(BUILD)/obj/tests/fuzz/%.c.o $(FUZZ_TARGETS) $(BUILD)/lib/libweir-tools.a \
+    $(BUILD)/lib/libweir.a
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(LIBRARIES) -o $@
 

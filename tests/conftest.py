@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from daemons import Daemon
-from helpers import BUILD, DATA, ROOT, JackServer, weir
+from helpers import BUILD, DATA, LSAN_OPTIONS, JackServer, weir
 
 
 def pytest_addoption(parser):
@@ -19,9 +19,7 @@ def pytest_configure(config):
     config.addinivalue_line(
         "markers", "soak: too slow for `make test`; left to `make soak` and a card"
     )
-    os.environ["LSAN_OPTIONS"] = (
-        f"suppressions={ROOT}/tests/support/leaks.supp:print_suppressions=0"
-    )
+    os.environ["LSAN_OPTIONS"] = LSAN_OPTIONS
     if not config.getoption("--card"):
         os.environ["WEIR_CUDA_LIBRARY"] = str(BUILD / "tests/libweir-mock.so")
         return

@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("WEIR_BUILD", ROOT / "build")).resolve()
 DATA = Path(os.environ.get("WEIR_TEST_DATA", ROOT.parent / "shared/data")).resolve()
 WEIR = BUILD / "bin/weir"
+LSAN_OPTIONS = f"suppressions={ROOT}/tests/support/leaks.supp:print_suppressions=0"
 RATE = 16000
 
 

@@ -109,7 +109,7 @@ def test_stap(checker, flags):
 @without_initcheck
 @pytest.mark.parametrize(("channels", "jammer"), [(70, 0), (150, 0), (40, 1e4)])
 def test_large_weights(checker, channels, jammer):
-    """Each has several batches of looks. The largest is in device memory, and the jammed takes QR."""
+    """Each has several batches of looks. The largest is in device memory; a jammer takes QR."""
     x = gaussian(1, channels, 320) + jammer * gaussian(2, 1, 320)
     np.save("iq.npy", x.astype(np.complex64))
     source = {"driver": "iq", "files": ["iq.npy"], "period": 320}

@@ -162,8 +162,8 @@ static WeirStatus add_tasks(SearchJob* job, size_t index, double total_s, json_t
   if (!key.repeatable) {
     records_remove(&job->records, &key, 1);
   }
-  WEIR_TRY(records_cut(&job->records, key, job->arguments->values[STRETCH_S].number == 0, &parts,
-                       error));
+  WEIR_TRY(records_cut(&job->records, key, job->arguments->values[STRETCH_S].number == 0,
+                       weir_observation_length(&observation), &parts, error));
   json_object_set_new(listed, "parts", json_integer((json_int_t)parts));
   const bool alone = parts == 1 && job->arguments->n_operands == observation.n_files;
   const size_t stamps = alone || !job->most_pictures ? job->most_pictures
@@ -173,7 +173,8 @@ static WeirStatus add_tasks(SearchJob* job, size_t index, double total_s, json_t
     bool done = false;
     record_name(key, part, parts, name);
     json_array_append_new(json_object_get(listed, "records"), json_string(name));
-    WEIR_TRY(record_is_done(&job->records, name, &done, error));
+    WEIR_TRY(
+        record_is_done(&job->records, name, search_record_is_sound, &observation, &done, error));
     job->resumed += done;
     char title[PATH_MAX];
     snprintf(title, sizeof title, parts > 1 ? "%s, stretch %zu of %zu" : "%s",

@@ -1,8 +1,11 @@
 """What each release stored, in the folders here, still means what it did. keep.py writes them."""
 
+import functools
 import json
+import operator
 import re
 import shutil
+import zlib
 from pathlib import Path
 
 import keep
@@ -10,7 +13,7 @@ import numpy as np
 import pytest
 from arrays import read_rows
 from helpers import ratio_db, read, weir, write
-from skies import assert_pulses, search
+from skies import assert_pulses, search, sky, write_sigproc
 
 KEPT = sorted(path.parent for path in Path(__file__).parent.glob("*/examples.yaml"))
 
@@ -96,6 +99,52 @@ def test_one_wrong_bit_in_a_record_has_its_work_done_again():
         result = search("cpu", "a.fil", dm="0:50", plots=1)
         assert result.json["resumed"] == 0 and "is damaged" in result.log
         assert_pulses(result.rows, [keep.PULSE], keep.MHZ)
+
+
+def forge(path, keys, value):
+    """Changes one value in a record's JSON, and seals it again."""
+    line, rest = path.read_bytes()[:-4].split(b"\n", 1)
+    head = json.loads(line)
+    functools.reduce(operator.getitem, keys[:-1], head)[keys[-1]] = value
+    whole = json.dumps(head).encode() + b"\n" + rest
+    path.write_bytes(whole + zlib.crc32(whole).to_bytes(4, "little"))
+
+
+@pytest.mark.parametrize(
+    ("keys", "value", "resumed"),
+    [
+        (("searched", "beam"), 7, 1),
+        (("searched", "channels"), 17, 0),
+        (("searched", "length"), 1e308, 0),
+        (("mask", "bins"), 65537, 0),
+        (("events", 0, "slot"), 2, 0),
+        (("events", 0, "pulse", 8), 4, 0),
+    ],
+)
+def test_a_sealed_record_that_makes_no_sense_has_its_work_done_again(keys, value, resumed):
+    forge(keep.stop_a_search([keep.PULSE]), keys, value)
+    result = search("cpu", "a.fil", dm="0:50", plots=1)
+    assert (result.json["resumed"], "is damaged" in result.log) == (resumed, not resumed)
+    assert_pulses(result.rows, [keep.PULSE], keep.MHZ)
+
+
+@pytest.mark.parametrize(
+    ("keys", "value"), [(("detections", 0, 0), 0), (("detections", 0, 1, 5), 8)]
+)
+def test_so_has_a_batch_that_names_another_cpi_or_no_look(keys, value):
+    forge(keep.stop_batches(15), keys, value)
+    assert keep.run_batches().json["resumed"] == 1
+    found = {(row["cpi"], row["range_cell"]) for row in read_rows("out/detections.csv")}
+    assert found == set(enumerate(keep.TARGETS))
+
+
+def test_a_cut_into_more_parts_than_spectra_is_forgotten():
+    write_sigproc("a.fil", sky(1, 8000, [keep.PULSE], keep.MHZ), nchans=16, foff=-16)
+    search("cpu", "a.fil", "missing.fil", "--stretch-s", 4, dm="0:50", code=2)
+    (cut,) = Path("out/resume").glob("*.cut")
+    forge(cut, ["parts"], 8001)
+    result = search("cpu", "a.fil", dm="0:50")
+    assert result.json["stretches"] == 1 and f"{cut.name} is damaged" in result.log
 
 
 def test_batches_resume(release):

@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 import seeds
+from helpers import LSAN_OPTIONS
 
 LONGEST = {"config": 4096, "filters": 1024, "npy": 1024, "sigmf": 2048, "control": 1024}
 
@@ -50,6 +51,7 @@ def main(folder, seconds, *names):
     folder = Path(folder).resolve()
     # A large allocation fails, as it would on a small machine.
     os.environ["ASAN_OPTIONS"] = "allocator_may_return_null=1:max_allocation_size_mb=256"
+    os.environ["LSAN_OPTIONS"] = LSAN_OPTIONS
     os.environ["UBSAN_OPTIONS"] = "print_stacktrace=1"
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)

@@ -7,12 +7,13 @@ may choose among a target's ways, and PART parts its files.
 import json
 import os
 import re
+import shutil
 import struct
 from pathlib import Path
 
 import numpy as np
 from helpers import ROOT, noise, weir, write
-from skies import sigproc_header, word
+from skies import sigproc_header, sky, word, write_sigproc
 from voltages import vdif_frame
 
 PART = b"\n==\n"
@@ -174,6 +175,32 @@ def state():
         yield bytes([index]) + read(f"learner{index}.state")
 
 
+def record():
+    """A full disk stops each job as it joins its records."""
+    mhz = 1500 - 16.0 * np.arange(16)
+    pulses = [(200, 30, 2, 25), (400, 0, 8, 25)]
+    write_sigproc("pulses.fil", sky(1, 600, pulses, mhz), nchans=16, foff=-16)
+    np.save("cubes.npy", np.array([np.load("cube.npy").squeeze()] * 2))
+    jobs = [
+        ("search pulses.fil --dm 0:50 --plots 0", "candidates.csv"),
+        ("search pulses.fil --dm 0:50 --plots 1", "candidates.csv"),
+        (
+            "stap cubes.npy --batch-cpis 1 --pfa 0.01 --pictures off --statistic off",
+            "detections.csv",
+        ),
+    ]
+    Path("results").mkdir()
+    for index, (job, table) in enumerate(jobs):
+        words = f"{job} -o results --device cpu --threads 1 --json"
+        Path("results", table).symlink_to("/dev/full")
+        weir(*words.split(), code=1)
+        (path,) = Path("results/resume").glob("*.1-of-?")
+        Path(f"job{index}.words").write_text(f"{path.name} {words}")
+        yield bytes([index]) + path.read_bytes()
+        Path("results", table).unlink()
+        shutil.rmtree("results/resume")
+
+
 def osc(address, types, *values):
     texts = [text.encode() + b"\0" for text in (address, "," + types)]
     return b"".join(text + bytes(-len(text) % 4) for text in texts) + b"".join(values)
@@ -206,7 +233,7 @@ def control():
 
 TARGETS = {
     maker.__name__: maker
-    for maker in (config, filters, sigproc, dada, guppi, vdif, sigmf, npy, state, control)
+    for maker in (config, filters, sigproc, dada, guppi, vdif, sigmf, npy, state, record, control)
 }
 
 

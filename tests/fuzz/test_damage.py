@@ -11,7 +11,7 @@ import pytest
 import seeds
 from helpers import BUILD
 
-SLOW = {"config": 125, "control": 140, "sigproc": 300}
+SLOW = {"config": 125, "control": 140, "sigproc": 300, "record": 180}
 
 
 @pytest.fixture(scope="session")

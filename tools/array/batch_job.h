@@ -73,6 +73,14 @@ static inline size_t array_bytes(const Job* job, WeirSection* sink, size_t part)
   return weir_plane_bytes(plane_of(job, sink), (size_t)cpis);
 }
 
+typedef struct {
+  const Job* job;
+  size_t part;
+} Batch;
+
+/// The context is the Batch.
+RecordCheck batch_record_is_sound;
+
 /// On rank 0, once the tasks are done: joins the records into the results, and reports.
 WeirStatus batches_conclude(Job* job, WeirError* error);
 

@@ -1,6 +1,7 @@
 // From the records of batches of CPIs to the files of one run.
 #include "tools/array/batch_job.h"
 
+#include "dsp/array/looks.h"
 #include "tools/program.h"
 
 static void add_up(json_t* sums, const json_t* more)
@@ -9,7 +10,7 @@ static void add_up(json_t* sums, const json_t* more)
                                        "detections", "tested",    "lost"};
   for (size_t i = 0; i < WEIR_COUNT(counts); ++i) {
     json_t* const sum = json_object_get(sums, counts[i]);
-    const double value = json_number_value(sum) + number_at(more, counts[i]);
+    const double value = fmin(fmax(json_number_value(sum) + number_at(more, counts[i]), 0), 0x1p53);
     json_is_integer(sum) ? json_integer_set(sum, (json_int_t)value) : json_real_set(sum, value);
   }
 }
@@ -33,16 +34,50 @@ static void add_summary(Job* job, json_t* summary)
   }
 }
 
+static WeirDetectionRow unpack_row(const json_t* packed)
+{
+  float fields[FIELDS];
+  WeirDetectionRow row = {json_integer_value(json_array_get(packed, 0))};
+  record_unpack_floats(json_array_get(packed, 1), fields, FIELDS);
+  memcpy(&row.found, fields, sizeof fields);
+  return row;
+}
+
+/// The looks that a detection may name: those of the stream that is listed.
+static int count_looks(const Job* job)
+{
+  const WeirConfig* const config = job->batches->config;
+  for (const WeirSection* sink = config->sinks; sink < config->sinks + config->n_sinks; ++sink) {
+    if (!is_array(sink)) {
+      return weir_array_facts(format_of(job, sink)).looks->count;
+    }
+  }
+  return 0;
+}
+
+bool batch_record_is_sound(const Record* record, const void* context)
+{
+  const Batch* const batch = context;
+  const int looks = count_looks(batch->job);
+  const json_t* const rows = json_object_get(record->head, "detections");
+  for (size_t i = 0; i < json_array_size(rows); ++i) {
+    const WeirDetectionRow row = unpack_row(json_array_get(rows, i));
+    if (row.cpi < first_cpi(batch->job, batch->part) ||
+        row.cpi >= first_cpi(batch->job, batch->part + 1) || row.found.look < 0 ||
+        row.found.look > (float)(looks - 1)) {
+      return false;
+    }
+  }
+  return json_is_array(rows) && json_is_object(json_object_get(record->head, "summary"));
+}
+
 static WeirStatus add_batch(Job* job, const char* name, WeirError* error)
 {
   Record record;
   WeirStatus status = record_open(&record, &job->records, name, error);
   const json_t* const rows = json_object_get(record.head, "detections");
   for (size_t i = 0; i < json_array_size(rows) && status == WEIR_OK; ++i) {
-    float fields[FIELDS];
-    WeirDetectionRow row = {json_integer_value(json_array_get(json_array_get(rows, i), 0))};
-    record_unpack_floats(json_array_get(json_array_get(rows, i), 1), fields, FIELDS);
-    memcpy(&row.found, fields, sizeof fields);
+    const WeirDetectionRow row = unpack_row(json_array_get(rows, i));
     status = weir_detections_add(&job->detections, &row, error);
   }
   if (status == WEIR_OK) {

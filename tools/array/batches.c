@@ -73,7 +73,8 @@ static WeirStatus is_done(const Job* job, const char* record, size_t part, bool*
                           WeirError* error)
 {
   const WeirConfig* const config = job->batches->config;
-  WEIR_TRY(record_is_done(&job->records, record, done, error));
+  WEIR_TRY(record_is_done(&job->records, record, batch_record_is_sound, &(Batch){job, part}, done,
+                          error));
   for (size_t i = 0; *done && i < config->n_sinks; ++i) {
     char path[PATH_MAX];
     struct stat status;
@@ -109,7 +110,8 @@ static WeirStatus make_tasks(Job* job, WeirError* error)
                                    : WEIR_MAX(weir_ceil_div(cpis, LONGEST_BATCH),
                                               BATCHES_A_RANK * (size_t)crew.ranks);
   job->parts = WEIR_MIN(job->parts, cpis);
-  WEIR_TRY(records_cut(&job->records, job->key, !batches->batch_cpis, &job->parts, error));
+  WEIR_TRY(
+      records_cut(&job->records, job->key, !batches->batch_cpis, job->cpis, &job->parts, error));
   for (size_t part = 0; part < job->parts; ++part) {
     char name[RECORD_NAME];
     bool done = false;

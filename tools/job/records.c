@@ -9,6 +9,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -197,12 +198,15 @@ static WeirStatus check_seal(const Record* record, WeirError* error)
 }
 
 /// Leaves `head` NULL if the record is missing or damaged.
-static WeirStatus read_head(const Records* records, const char* name, json_t** head,
-                            WeirError* error)
+static WeirStatus read_head(const Records* records, const char* name, RecordCheck* check,
+                            const void* context, json_t** head, WeirError* error)
 {
   Record record;
   WeirStatus status = record_open(&record, records, name, error);
   status = status == WEIR_OK ? check_seal(&record, error) : status;
+  if (status == WEIR_OK && !check(&record, context)) {
+    status = weir_fail(error, "%s is damaged", record.path);
+  }
   *head = status == WEIR_OK ? json_incref(record.head) : NULL;
   if (status == WEIR_FAILED && record.stream) {
     weir_log(WEIR_LOG_WARNING, "%s, so its work is done again", error->text);
@@ -211,17 +215,30 @@ static WeirStatus read_head(const Records* records, const char* name, json_t** h
   return status == WEIR_BAD_INPUT ? status : WEIR_OK;
 }
 
-WeirStatus record_is_done(const Records* records, const char* name, bool* done, WeirError* error)
+WeirStatus record_is_done(const Records* records, const char* name, RecordCheck* check,
+                          const void* context, bool* done, WeirError* error)
 {
   json_t* head = NULL;
-  WEIR_TRY(read_head(records, name, &head, error));
+  WEIR_TRY(read_head(records, name, check, context, &head, error));
   *done = head != NULL;
   json_decref(head);
   return WEIR_OK;
 }
 
-WeirStatus records_cut(const Records* records, RecordKey key, bool keep_cut, size_t* parts,
-                       WeirError* error)
+bool record_is_within(const json_t* value, double low, double high)
+{
+  return json_is_number(value) && json_number_value(value) >= low &&
+         json_number_value(value) <= high;
+}
+
+static bool is_a_cut(const Record* record, const void* steps)
+{
+  return record_is_within(json_object_get(record->head, "parts"), 1,
+                          (double)*(const int64_t*)steps);
+}
+
+WeirStatus records_cut(const Records* records, RecordKey key, bool keep_cut, int64_t steps,
+                       size_t* parts, WeirError* error)
 {
   char name[RECORD_NAME];
   char uncut[PATH_MAX];
@@ -229,8 +246,8 @@ WeirStatus records_cut(const Records* records, RecordKey key, bool keep_cut, siz
   WEIR_TRY(weir_path_in(records->folder, name, uncut, error));
   snprintf(name, sizeof name, "%016" PRIx64 ".cut", key.hash);
   json_t* head = NULL;
-  WEIR_TRY(read_head(records, name, &head, error));
-  const size_t before = access(uncut, F_OK) ? (size_t)fmax(number_at(head, "parts"), 0) : 1;
+  WEIR_TRY(read_head(records, name, is_a_cut, &steps, &head, error));
+  const size_t before = access(uncut, F_OK) ? (size_t)number_at(head, "parts") : 1;
   json_decref(head);
   *parts = keep_cut && before ? before : *parts;
   return *parts == 1 || *parts == before
@@ -270,6 +287,7 @@ json_t* record_pack_floats(const float* values, size_t count)
 void record_unpack_floats(const json_t* array, float* values, size_t count)
 {
   for (size_t i = 0; i < count; ++i) {
-    values[i] = (float)json_number_value(json_array_get(array, i));
+    const double value = json_number_value(json_array_get(array, i));
+    values[i] = fabs(value) <= FLT_MAX ? (float)value : 0;
   }
 }

@@ -39,14 +39,11 @@ typedef struct {
 WeirStatus records_in(Records* records, const char* results, WeirError* error);
 
 /// Settles into how many `parts` the work is cut: as it was before, if it has records and
-/// `keep_cut` is set, so that any number of ranks can carry on.
-WeirStatus records_cut(const Records* records, RecordKey key, bool keep_cut, size_t* parts,
-                       WeirError* error);
+/// `keep_cut` is set, so that any number of ranks can carry on. The work has `steps` to share out.
+WeirStatus records_cut(const Records* records, RecordKey key, bool keep_cut, int64_t steps,
+                       size_t* parts, WeirError* error);
 
 void record_name(RecordKey key, size_t part, size_t parts, char name[RECORD_NAME]);
-
-/// Whether the record is there and whole. One that a later release wrote is refused.
-WeirStatus record_is_done(const Records* records, const char* name, bool* done, WeirError* error);
 
 /// A part of what follows the JSON.
 typedef struct {
@@ -73,10 +70,21 @@ WeirStatus record_read(const Record* record, size_t offset, void* to, size_t siz
 
 void record_close(Record* record);
 
+/// Whether a whole record holds what its job could have written.
+typedef bool RecordCheck(const Record* record, const void* context);
+
+/// Whether the record is there, whole, and passes the check. One that a later release wrote is
+/// refused.
+WeirStatus record_is_done(const Records* records, const char* name, RecordCheck* check,
+                          const void* context, bool* done, WeirError* error);
+
+/// For checks: whether a value is a number from `low` to `high`.
+bool record_is_within(const json_t* value, double low, double high);
+
 /// Removes all that is named after these keys, and the folder if that leaves it empty.
 void records_remove(const Records* records, const RecordKey* keys, size_t count);
 
-/// Floats as a JSON array, and back.
+/// Floats as a JSON array, and back. What no float can hold comes back as 0.
 json_t* record_pack_floats(const float* values, size_t count);
 void record_unpack_floats(const json_t* array, float* values, size_t count);
 

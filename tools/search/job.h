@@ -110,6 +110,14 @@ WeirStatus search_record_join(const SearchJob* job, const json_t* observation,
 WeirStatus search_record_stamp(const SearchJob* job, const json_t* observation,
                                WeirSearched* searched, WeirFinding* item, WeirError* error);
 
+/// An event of a record's.
+void search_event_unpack(const json_t* event, WeirFinding* item);
+
+// record_check.c
+
+/// The context is the WeirObservation.
+RecordCheck search_record_is_sound;
+
 // mask.c
 
 typedef struct {
@@ -122,6 +130,9 @@ WeirStatus search_mask_join(const SearchJob* job, const json_t* observation,
                             const WeirSearched* searched, JoinedMask* joined, WeirError* error);
 
 void search_mask_clear(JoinedMask* joined);
+
+/// Whether a record has a whole mask for this band.
+bool search_mask_is_of(const Record* record, const WeirBand* band);
 
 /// Where, in a record's bytes, the mask ends.
 size_t search_mask_end(const Record* record, const WeirBand* band);

@@ -21,6 +21,20 @@ size_t search_mask_end(const Record* record, const WeirBand* band)
   return mask_offset(band) + mask_bytes(record, band);
 }
 
+bool search_mask_is_of(const Record* record, const WeirBand* band)
+{
+  WeirError error;
+  for (size_t i = 0; i < (size_t)band->channels; ++i) {
+    int row = 0;
+    const size_t offset = (size_t)band->channels * sizeof(double) + i * sizeof row;
+    if (record_read(record, offset, &row, sizeof row, &error) != WEIR_OK || row < 0 ||
+        row >= band->channels) {
+      return false;
+    }
+  }
+  return (double)search_mask_end(record, band) <= number_at(record->head, "bytes");
+}
+
 /// Shares each bin of a stretch's own out among the joined ones, which meanwhile hold sums.
 static void add_bins(const Record* record, const float* from, double bin_samples,
                      const JoinedMask* joined)
@@ -57,11 +71,6 @@ static WeirStatus add_mask(const Record* record, double bin_samples, JoinedMask*
   WEIR_TRY(record_read(record, 0, (void*)band->frequencies_mhz, channels * sizeof(double), error));
   WEIR_TRY(record_read(record, channels * sizeof(double), (void*)band->rows, channels * sizeof(int),
                        error));
-  for (size_t i = 0; i < channels; ++i) {
-    if (band->rows[i] < 0 || band->rows[i] >= band->channels) {
-      return weir_fail(error, "%s is damaged", record->path);
-    }
-  }
   float* const shares = malloc(mask_bytes(record, band) + 1);
   const WeirStatus status =
       shares ? record_read(record, mask_offset(band), shares, mask_bytes(record, band), error)

@@ -62,9 +62,6 @@ static WeirStatus unpack_searched(const SearchJob* job, const json_t* observatio
   record_unpack_floats(json_object_get(from, "marks"), searched->search.marks, WEIR_MARKS + 1);
   snprintf(searched->name, sizeof searched->name, "%s", text_at(observation, "name"));
   snprintf(searched->source, sizeof searched->source, "%s", text_at(from, "source"));
-  if (searched->search.band.channels < 1 || searched->search.hop < 1) {
-    return weir_fail(error, "%s is damaged", record->path);
-  }
   return searched->file ? WEIR_OK : weir_no_memory(error);
 }
 
@@ -76,7 +73,7 @@ static json_t* pack_event(const WeirFinding* item, double sample, size_t slot)
                    record_pack_floats(fields, PULSE_FIELDS));
 }
 
-static void unpack_event(const json_t* event, WeirFinding* item)
+void search_event_unpack(const json_t* event, WeirFinding* item)
 {
   float fields[PULSE_FIELDS];
   record_unpack_floats(json_object_get(event, "pulse"), fields, PULSE_FIELDS);
@@ -164,7 +161,7 @@ static WeirStatus add_events(const Record* record, size_t part, size_t first,
   const json_t* event = NULL;
   json_array_foreach (json_object_get(record->head, "events"), index, event) {
     WeirFinding item = {.searched = findings->n_searched - 1, .part = part};
-    unpack_event(event, &item);
+    search_event_unpack(event, &item);
     if (first == earlier || item.sample >= shared || !is_among(findings, first, earlier, &item)) {
       WEIR_TRY(weir_findings_append(findings, &item, error));
     }
@@ -226,7 +223,7 @@ WeirStatus search_record_stamp(const SearchJob* job, const json_t* observation,
     const json_t* event = NULL;
     json_array_foreach (json_object_get(record.head, "events"), index, event) {
       if ((size_t)number_at(event, "slot") == item->slot) {
-        unpack_event(event, item);
+        search_event_unpack(event, item);
       }
     }
     const WeirBand* const band = &searched->search.band;
