@@ -118,16 +118,22 @@ static void seek(WeirRecording* self, int64_t spectrum)
 }
 
 /// Adds up how far samples jump from one spectrum to the next: read as unsigned, and as signed.
-/// Bytes of 0 and 255 may be clipped, and do not count.
+/// Either end of the unsigned range may be clipping or padding, or else a signed 0 or −1; so it
+/// counts only beside a signed value that is small too, and is neither of those.
 static void add_jumps(const uint8_t* bytes, size_t count, size_t size, size_t apart,
                       int64_t jumps[2])
 {
-  for (size_t at = size - 1; at + apart < count; at += size) {
-    const int one = bytes[at];
-    const int next = bytes[at + apart];
-    if (size > 1 || (one % UINT8_MAX && next % UINT8_MAX)) {
+  enum { SMALL = 8 };
+  const int top = size > 1 ? UINT16_MAX : UINT8_MAX;
+  const int half = top / 2 + 1;
+  for (size_t at = 0; at + apart + size <= count; at += size) {
+    const int one = (bytes[at] | bytes[at + size - 1] << 8) & top;
+    const int next = (bytes[at + apart] | bytes[at + apart + size - 1] << 8) & top;
+    const int as_signed = abs((one ^ half) - (next ^ half));
+    const int ends = !(one % top) + !(next % top);
+    if (ends == 0 || (ends == 1 && as_signed <= SMALL)) {
       jumps[0] += abs(one - next);
-      jumps[1] += abs((one ^ 128) - (next ^ 128));
+      jumps[1] += as_signed;
     }
   }
 }
@@ -161,7 +167,7 @@ static WeirStatus sniff(WeirRecording* self, size_t size, int64_t jumps[2], Weir
 
 /// SIGPROC itself writes −1 for signed samples and 1 for unsigned ones, and PRESTO writes 1 for
 /// signed. So with 1, and with no key, the data decide: read the wrong way, noise jumps across the
-/// whole range.
+/// whole range. Doubt is for unsigned, which leaves more room for a burst.
 static WeirStatus settle_sign(WeirRecording* self, int sign, WeirError* error)
 {
   const size_t size = (size_t)self->spectra.bits / 8;
@@ -171,7 +177,7 @@ static WeirStatus settle_sign(WeirRecording* self, int sign, WeirError* error)
   }
   int64_t jumps[2] = {0, 0};
   WEIR_TRY(sniff(self, size, jumps, error));
-  self->spectra.is_signed = sign ? jumps[1] <= jumps[0] : 4 * jumps[1] < 3 * jumps[0];
+  self->spectra.is_signed = 20 * jumps[1] < (sign ? 19 : 15) * jumps[0];
   if (self->spectra.is_signed && !sign) {
     weir_log(
         WEIR_LOG_WARNING,

@@ -63,11 +63,15 @@ def test_padding_does_not_decide_the_sign(device, name, key, signed):
     assert np.array_equal(found[2000:], values[2000:])
 
 
-def test_saturated_samples_do_not_look_signed():
-    values = np.rint(20 + 4 * SKY).astype(int).clip(0)
-    values[::20] = 255
-    write_sigproc("a.fil", pack(values, 8, "little"), nbits=8)
-    assert np.array_equal(unpacked("cpu", "a.fil"), values)
+@pytest.mark.parametrize("key", [None, 1])
+@pytest.mark.parametrize("bits", [8, 16])
+def test_clipped_samples_do_not_look_signed_nor_small_ones_unsigned(bits, key):
+    saturated = np.rint((20 + 4 * SKY) * 2 ** (bits - 8)).astype(int).clip(0)
+    saturated[::20] = 2**bits - 1
+    small = [np.rint(x).astype(int) for x in (5 + 2 * SKY, 2 + SKY, 0.35 * SKY, np.sign(SKY))]
+    for values in [saturated, (SKY > 0) * (2**bits - 1), *small]:
+        write_sigproc("a.fil", pack(values, bits, "little"), nbits=bits, signed=key)
+        assert np.array_equal(unpacked("cpu", "a.fil"), values)
 
 
 def table(frequencies):
