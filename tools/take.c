@@ -8,6 +8,7 @@
 #include "tools/sections.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /// The sum of a file's channels.
 typedef struct {
@@ -106,15 +107,19 @@ typedef struct {
   const Sweeper* sweeper;
   const float* powers;
   int64_t length, near;
-  float floor; ///< A window's peak that stands out from the noise.
+  float* peaks; ///< Of each whole window from the start, once they are known.
+  float floor;  ///< A window's peak that stands out from the noise.
 } Clicks;
 
 /// The highest power from one sample to before another; 0 if it does not stand out.
 static float peak_in(const Clicks* clicks, int64_t from, int64_t end)
 {
   float peak = 0;
-  for (int64_t n = WEIR_MAX(from, 0); n < WEIR_MIN(end, clicks->length); ++n) {
-    peak = fmaxf(peak, clicks->powers[n]);
+  end = WEIR_MIN(end, clicks->length);
+  for (int64_t n = WEIR_MAX(from, 0); n < end;) {
+    const bool whole = clicks->peaks && n + clicks->near <= end && n % clicks->near == 0;
+    peak = fmaxf(peak, whole ? clicks->peaks[n / clicks->near] : clicks->powers[n]);
+    n += whole ? clicks->near : 1;
   }
   return peak > clicks->floor ? peak : 0;
 }
@@ -124,20 +129,22 @@ static int by_value(const void* a, const void* b)
   return (*(const float*)a > *(const float*)b) - (*(const float*)a < *(const float*)b);
 }
 
-/// From the quieter windows, since long tails may fill half of them. `peaks` is room for all.
-static void find_floor(Clicks* clicks, float* peaks)
+/// From the quieter windows, since long tails may fill half of them. A subwoofer's click is 50 dB
+/// under that of a full range. `room` holds two floats for each window.
+static void find_floor(Clicks* clicks, float* room)
 {
   size_t count = 0;
   for (int64_t start = 0; start < clicks->length; start += clicks->near) {
-    peaks[count++] = peak_in(clicks, start, start + clicks->near);
+    room[count++] = peak_in(clicks, start, start + clicks->near);
   }
-  qsort(peaks, count, sizeof *peaks, by_value);
-  clicks->floor = fmaxf(10 * peaks[count / 3], 1e-5F * peaks[count - 1]);
+  clicks->peaks = memcpy(room + count, room, count * sizeof *room);
+  qsort(room, count, sizeof *room, by_value);
+  clicks->floor = fmaxf(10 * room[count / 3], 1e-7F * room[count - 1]);
 }
 
-/// The window, in the first turn, that the turns' sounds agree on; of equals, the nearest to being
-/// in step. Each turn has a vote, so that a quiet loudspeaker counts too.
-static int64_t find_window(const Clicks* clicks)
+/// Where, in the first turn, a span starts that holds the most of every turn's sound; of equals,
+/// the nearest to being in step. Each turn has a vote, so that a quiet loudspeaker counts too.
+static int64_t find_span(const Clicks* clicks, int64_t span)
 {
   const Sweeper* const sweeper = clicks->sweeper;
   int64_t best = 0;
@@ -146,7 +153,7 @@ static int64_t find_window(const Clicks* clicks)
     double votes = 0;
     for (int64_t turn = 0; turn < sweeper->speakers; ++turn) {
       const int64_t from = start + turn * sweeper->turn;
-      votes += pow(peak_in(clicks, from, from + clicks->near), 0.25);
+      votes += pow(peak_in(clicks, from, from + span), 0.25);
     }
     votes *= 1 - 1e-3 * (double)llabs(start - sweeper->lead) / (double)clicks->length;
     best = votes > most ? start : best;
@@ -155,21 +162,34 @@ static int64_t find_window(const Clicks* clicks)
   return best;
 }
 
+/// The first sample from `at` on that reaches a power, which one must.
+static int64_t first_reaching(const Clicks* clicks, int64_t at, float power)
+{
+  while (peak_in(clicks, at, at + 1) < power) {
+    ++at;
+  }
+  return at;
+}
+
 /// Where the earliest sound of any turn arrives, in the first turn. Counts the turns that are
-/// heard.
+/// heard. A sound starts before its peak, but after its harmonics, which come a tenth of a sweep
+/// early.
 static int64_t find_arrival(const Clicks* clicks, int* heard)
 {
-  const int64_t first = find_window(clicks) - clicks->near;
+  const Sweeper* const sweeper = clicks->sweeper;
+  const int64_t span = sweeper->turn - sweeper->length + clicks->near;
+  const int64_t first = find_span(clicks, span);
+  const int64_t rise = WEIR_MIN(WEIR_MAX(2 * clicks->near, sweeper->length / 16), span);
   int64_t arrival = INT64_MAX;
-  for (int64_t turn = 0; turn < clicks->sweeper->speakers; ++turn) {
-    const int64_t offset = turn * clicks->sweeper->turn;
-    const float peak = peak_in(clicks, first + offset, first + offset + 3 * clicks->near);
-    int64_t at = first;
-    while (peak > 0 && peak_in(clicks, at + offset, at + offset + 1) < 0.01F * peak) {
-      ++at;
+  for (int64_t turn = 0; turn < sweeper->speakers; ++turn) {
+    const int64_t offset = turn * sweeper->turn;
+    const float peak = peak_in(clicks, first + offset, first + offset + span);
+    if (peak > 0) {
+      const int64_t top = first_reaching(clicks, first + offset, peak);
+      const int64_t onset = first_reaching(clicks, top - rise, 0.01F * peak);
+      arrival = WEIR_MIN(arrival, onset - offset);
+      ++*heard;
     }
-    arrival = peak > 0 ? WEIR_MIN(arrival, at) : arrival;
-    *heard += peak > 0;
   }
   return arrival;
 }

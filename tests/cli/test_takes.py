@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from helpers import RATE, noise, read, weir, write
 from scipy import signal
+from scipy.io import wavfile
 from sound import matrix, misalignment_db, responses
 
 pytestmark = pytest.mark.long
@@ -66,6 +67,27 @@ def test_a_quiet_loudspeaker_keeps_its_earlier_sound(take):
     found = read("found.wav")[1]
     delay = signal.correlate(found, true[1]).argmax() - (true.shape[1] - 1)
     assert delay > 0 and misalignment_db(found, true[1], delay=delay) < -30
+
+
+@pytest.mark.parametrize("early_s", [0, 0.5, 5])
+@pytest.mark.parametrize("other", ["far and loud", "far and quiet", "subwoofer"])
+def test_unlike_loudspeakers(other, early_s):
+    shape = ("--sweep-s", 1, "--tail-ms", 600)
+    weir("measure", "--driver", "room", "-o", "any.wav", "--sweeps", "sweeps.wav", *shape)
+    rate, sweeps = wavfile.read("sweeps.wav")
+    true = np.zeros((2, rate // 2))
+    true[:, 240] = 0.2
+    if other == "subwoofer":
+        true[1] = 0.3 * signal.sosfilt(signal.butter(4, 80, fs=rate, output="sos"), true[1])
+    else:
+        true[1] = np.roll(true[1], rate // 4) * (2 if "loud" in other else 0.5)
+    take = np.pad(np.ravel(matrix(sweeps.T, true)), (round(early_s * rate), 0))
+    write("take.wav", take + 1e-5 * noise(1, len(take)), rate)
+    assert ("lined up" in measure(*shape)) == (early_s > 0)
+    found = read("found.wav")
+    shifts = abs(found).argmax(1) - abs(true).argmax(1)
+    assert 0 <= shifts[0] < 0.03 * rate and abs(shifts[1] - shifts[0]) < 0.002 * rate
+    assert abs(found).max(1) == pytest.approx(abs(true).max(1), rel=0.3)
 
 
 def test_takes_that_would_give_wrong_responses_are_refused(take):
