@@ -182,8 +182,11 @@ static void report(const WeirInstance* self, WeirReport* report)
   const Controller c = weir_controller_of(self);
   const ControlProgress* const p = c.progress;
   const double natural = (double)p->natural * p->slow_reference / p->natural_reference;
+  // Once the noise has died away, what the microphones still hear is not the loudspeakers' doing.
+  const bool died = natural < p->slow_error && natural < 0.25 * p->heard_in_quiet;
   *report = (WeirReport){
-      {{"reduction_db", 10 * log10(natural / p->slow_error)}, {"guard_trips", p->trips}},
+      {{"reduction_db", died ? NAN : 10 * log10(natural / p->slow_error)},
+       {"guard_trips", p->trips}},
       p->strikes >= GUARD_MOST_STRIKES
           ? "the loop keeps diverging, or loud sounds keep coming that the references do not hear, "
             "so the guard has silenced the loudspeakers; check their wiring and measure the paths "

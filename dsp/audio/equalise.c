@@ -180,13 +180,12 @@ static WeirStatus close_loop(WeirSetup* setup, size_t latency, WeirReport* budge
   return setup->values[ADAPT_S].number == 0 ? WEIR_OK : weir_loop_close(setup, latency, error);
 }
 
-/// Only while the programme is steady, since in a pause the room's noise is far from the goal too.
+/// Not in a pause or a very quiet passage, when the room's noise is far from the goal too.
 static bool is_astray(const ControlProgress* p)
 {
-  const float programme = p->powers[CONTROL_REFERENCE];
   const float goal = p->powers[CONTROL_GOAL];
-  return programme > 0.8F * p->slow_reference && p->slow_reference > 0.8F * programme &&
-         fminf(p->slow_error, p->powers[CONTROL_ERROR]) > 2 * goal && p->slow_error < 100 * goal;
+  return goal > 0.02F * p->slow_goal && p->powers[CONTROL_ERROR] > 2 * goal &&
+         p->slow_error > 2 * p->slow_goal && p->slow_error < 100 * p->slow_goal;
 }
 
 static void report(const WeirInstance* self, WeirReport* report)

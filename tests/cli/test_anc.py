@@ -114,10 +114,10 @@ def test_paths_too_weak_for_the_guard_to_judge_give_a_warning(small):
 
 
 @pytest.mark.long
-def test_a_noise_that_stops_is_no_warning(small):
-    write("stops.wav", np.pad(noise(1, 2 * RATE), (0, 8 * RATE)))
-    room = {**small, "files": ["stops.wav"], "seconds": 10, "noise_db": -60}
-    assert "warning" not in control(room)[2]
+def test_a_noise_that_stops_gives_no_warning_and_no_figure(small):
+    write("stops.wav", np.pad(noise(1, 2 * RATE), (0, 14 * RATE)))
+    block = control({**small, "files": ["stops.wav"], "seconds": 15, "noise_db": -60})[2]
+    assert "warning" not in block and block["figures"]["reduction_db"] is None
 
 
 @pytest.mark.long

@@ -86,20 +86,24 @@ def test_it_follows_a_loudspeaker_that_has_changed_but_only_up_to_the_limit(devi
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("programme", ["pink", "syllables"])
 @pytest.mark.parametrize("sign", [1, -1])
-def test_paths_of_the_wrong_sign_are_a_warning(sign):
+def test_paths_of_the_wrong_sign_are_a_warning(sign, programme):
     write("paths.wav", paths := responses(1, 1, 200, lead=20))
     write("given.wav", sign * paths)
-    room = {"paths": "paths.wav", "signal": "pink", "seconds": 6}
+    write("in.wav", 0.3 * noise(1, 7 * RATE) * np.sin(np.pi * np.arange(7 * RATE) / RATE * 2) ** 4)
+    source = {"signal": "pink"} if programme == "pink" else {"files": ["in.wav"]}
+    room = {"paths": "paths.wav", "seconds": 6.1, **source}
     summary = in_room(room, [{"block": "equalise", "paths": "given.wav"}], "cpu", "eq.wav")[2]
     assert ("far from their goal" in summary["blocks"][0].get("warning", "")) == (sign < 0)
 
 
 @pytest.mark.long
-def test_a_pause_is_no_warning():
+@pytest.mark.parametrize("seconds", [3.1, 4, 12])
+def test_a_pause_is_no_warning(seconds):
     write("paths.wav", responses(1, 1, 200, lead=20))
-    write("in.wav", np.pad(noise(1, 2 * RATE), (0, 2 * RATE)))
-    room = {"paths": "paths.wav", "files": ["in.wav"], "seconds": 4, "noise_db": -60}
+    write("in.wav", np.pad(noise(1, 2 * RATE), (0, 10 * RATE)))
+    room = {"paths": "paths.wav", "files": ["in.wav"], "seconds": seconds, "noise_db": -60}
     block = in_room(room, [{"block": "equalise", "paths": "paths.wav"}])[2]["blocks"][0]
     assert block["figures"]["error_db"] > 3 and "warning" not in block
 

@@ -30,7 +30,7 @@ enum {
 
 typedef struct {
   float powers[CONTROL_N_POWERS]; ///< Recent averages.
-  float slow_reference, slow_error;
+  float slow_reference, slow_error, slow_goal;
   float natural;           ///< What the microphones hear without control ...
   float natural_reference; ///< ... while the references are this loud.
   float heard_ratio;       ///< Of those two, when it could last be heard.

@@ -105,6 +105,7 @@ WEIR_TEAM void guard_decide(const Controller* c, const float* now)
   }
   guard_follow(&p.slow_reference, now[CONTROL_REFERENCE], c->block_s, GUARD_SLOW_S);
   guard_follow(&p.slow_error, now[CONTROL_ERROR], c->block_s, GUARD_SLOW_S);
+  guard_follow(&p.slow_goal, now[CONTROL_GOAL], c->block_s, GUARD_SLOW_S);
   guard_watch(c, &p, now);
 
   p.gain = weir_clamp(p.gain + p.slope * (float)l->fft.bins, 0, 1);
