@@ -2,8 +2,10 @@
 
 #include "dsp/audio/spectra.h"
 #include "dsp/audio/sweep.h"
+#include "dsp/core/util.h"
 #include "server/engine/log.h"
 #include "server/formats/sound.h"
+#include "tools/order.h"
 #include "tools/rig.h"
 #include "tools/sections.h"
 
@@ -124,11 +126,6 @@ static float peak_in(const Clicks* clicks, int64_t from, int64_t end)
   return peak > clicks->floor ? peak : 0;
 }
 
-static int by_value(const void* a, const void* b)
-{
-  return (*(const float*)a > *(const float*)b) - (*(const float*)a < *(const float*)b);
-}
-
 /// From the quieter windows, since long tails may fill half of them. A subwoofer's click is 50 dB
 /// under that of a full range. `room` holds two floats for each window.
 static void find_floor(Clicks* clicks, float* room)
@@ -138,7 +135,7 @@ static void find_floor(Clicks* clicks, float* room)
     room[count++] = peak_in(clicks, start, start + clicks->near);
   }
   clicks->peaks = memcpy(room + count, room, count * sizeof *room);
-  qsort(room, count, sizeof *room, by_value);
+  qsort(room, count, sizeof *room, floats_rising);
   clicks->floor = fmaxf(10 * room[count / 3], 1e-7F * room[count - 1]);
 }
 

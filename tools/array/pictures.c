@@ -5,6 +5,7 @@
 #include "server/formats/samples.h"
 #include "tools/array/pattern.h"
 #include "tools/chart.h"
+#include "tools/order.h"
 #include "tools/rig.h"
 
 #include <stdlib.h>
@@ -54,11 +55,6 @@ static void read_marks(const char* path, Studio* studio)
   }
 }
 
-static int rising(const void* a, const void* b)
-{
-  return (*(const float*)a > *(const float*)b) - (*(const float*)a < *(const float*)b);
-}
-
 /// A value of the map: the mean power over channels, or the highest statistic over looks.
 static float map_value(const WeirFormat* format, const void* data, WeirShape shape, size_t bin,
                        size_t cell)
@@ -98,7 +94,7 @@ static WeirStatus draw_map(const Studio* studio, const WeirFormat* format, const
     levels[i] = 10 * log10f(levels[i] + 1e-30F);
   }
   float* const sorted = memcpy(levels + rows * columns, levels, rows * columns * sizeof *levels);
-  qsort(sorted, rows * columns, sizeof *sorted, rising);
+  qsort(sorted, rows * columns, sizeof *sorted, floats_rising);
   const double high = sorted[rows * columns - 1];
   const double low = fmax(fmin(sorted[rows * columns / 5], high - 10), high - 120);
   const double first = weir_cube_first_cell(format) - 0.5;

@@ -21,14 +21,27 @@ size_t search_mask_end(const Record* record, const WeirBand* band)
   return mask_offset(band) + mask_bytes(record, band);
 }
 
+/// Reads some of the file's channels' places in the band.
+static WeirStatus read_rows(const Record* record, const WeirBand* band, size_t first, size_t count,
+                            int* rows, WeirError* error)
+{
+  const size_t offset = (size_t)band->channels * sizeof(double) + first * sizeof *rows;
+  WEIR_TRY(record_read(record, offset, rows, count * sizeof *rows, error));
+  for (size_t i = 0; i < count; ++i) {
+    if (rows[i] < 0 || rows[i] >= band->channels) {
+      return weir_fail(error, "%s is damaged", record->path);
+    }
+  }
+  return WEIR_OK;
+}
+
 bool search_mask_is_of(const Record* record, const WeirBand* band)
 {
+  int rows[4096];
   WeirError error;
-  for (size_t i = 0; i < (size_t)band->channels; ++i) {
-    int row = 0;
-    const size_t offset = (size_t)band->channels * sizeof(double) + i * sizeof row;
-    if (record_read(record, offset, &row, sizeof row, &error) != WEIR_OK || row < 0 ||
-        row >= band->channels) {
+  for (size_t first = 0; first < (size_t)band->channels; first += WEIR_COUNT(rows)) {
+    const size_t count = WEIR_MIN((size_t)band->channels - first, WEIR_COUNT(rows));
+    if (read_rows(record, band, first, count, rows, &error) != WEIR_OK) {
       return false;
     }
   }
@@ -69,8 +82,7 @@ static WeirStatus add_mask(const Record* record, double bin_samples, JoinedMask*
   const WeirBand* const band = &joined->band;
   const size_t channels = (size_t)band->channels;
   WEIR_TRY(record_read(record, 0, (void*)band->frequencies_mhz, channels * sizeof(double), error));
-  WEIR_TRY(record_read(record, channels * sizeof(double), (void*)band->rows, channels * sizeof(int),
-                       error));
+  WEIR_TRY(read_rows(record, band, 0, channels, (int*)band->rows, error));
   float* const shares = malloc(mask_bytes(record, band) + 1);
   const WeirStatus status =
       shares ? record_read(record, mask_offset(band), shares, mask_bytes(record, band), error)

@@ -62,6 +62,9 @@ static WeirStatus unpack_searched(const SearchJob* job, const json_t* observatio
   record_unpack_floats(json_object_get(from, "marks"), searched->search.marks, WEIR_MARKS + 1);
   snprintf(searched->name, sizeof searched->name, "%s", text_at(observation, "name"));
   snprintf(searched->source, sizeof searched->source, "%s", text_at(from, "source"));
+  if (searched->search.band.channels < 1 || searched->search.hop < 1) {
+    return weir_fail(error, "%s is damaged", record->path);
+  }
   return searched->file ? WEIR_OK : weir_no_memory(error);
 }
 
